@@ -1,0 +1,42 @@
+"""Threads for work that releases the interpreter: decoding, OpenCV and compiled JAX."""
+
+from __future__ import annotations
+
+import collections
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_thread = threading.local()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int = 1
+) -> Iterator[Result]:
+    """Like `map`, on threads, with at most `workers + ahead` results in memory.
+
+    Called from one of its own workers it runs in place, since the cores are already busy.
+    """
+    if workers < 2 or getattr(_thread, "is_worker", False):
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True))
+    pending: collections.deque[Future[Result]] = collections.deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) >= workers + ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,99 @@
+"""What flows from files to features: a `Recording` loads a `Clip`, aligned into a `Walk`."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from jaxtyping import Int, UInt8
+
+Size = tuple[int, int]  # rows, columns
+DEFAULT_SIZE: Size = (128, 88)
+DEFAULT_FPS = 25.0
+MAX_FRAMES = 20_000  # in one walk
+
+
+class Note(NamedTuple):
+    """Something left out or doubted. Routine notes are saved but not printed one by one."""
+
+    where: str
+    what: str
+    routine: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Clip:
+    """Masks as they were recorded, 0 for background and up to 255 for the body."""
+
+    masks: Sequence[UInt8[np.ndarray, "rows columns"]] | UInt8[np.ndarray, "frames rows columns"]
+    fps: float = DEFAULT_FPS
+    numbers: Int[np.ndarray, " frames"] | None = None  # frame numbers; by default 0, 1, 2, …
+    grey: Sequence[UInt8[np.ndarray, "rows columns"]] | None = None
+    averaged: bool = False  # the only mask is a ready GEI
+    mirror: bool = True  # False where the camera's view fixes the direction
+    notes: tuple[Note, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Walk:
+    """Silhouettes of one person, scaled to one height, centred and walking to the left.
+
+    Frames that came already aligned keep their height, which may be below that of `size`.
+    """
+
+    frames: UInt8[np.ndarray, "frames rows columns"]
+    numbers: Int[np.ndarray, " frames"]
+    fps: float = DEFAULT_FPS
+    period: float | None = None  # frames in a cycle of two steps
+    size: Size = DEFAULT_SIZE  # of the image templates to make from it
+    grey: UInt8[np.ndarray, "frames rows columns"] | None = None
+    averaged: bool = False
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def runs(self) -> list[slice]:
+        """The stretches of consecutive frames: the passes of a video, or either side of a gap."""
+        return runs_of(self.numbers)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it holds less than one gait cycle. Without a period, a cycle is one second."""
+        return not self.averaged and len(self.frames) < round(self.period or self.fps)
+
+
+class Label(NamedTuple):
+    subject: str
+    walk: str
+    view: str = ""
+    role: str = ""  # train, gallery or probe, where the data says so itself
+    probe_set: str = ""
+
+    def __str__(self) -> str:
+        return "/".join(filter(None, (self.subject, self.walk, self.view)))
+
+    def sort_key(self) -> tuple[Any, ...]:
+        return tuple(map(natural_order, (self.subject, self.walk, self.view)))
+
+
+class Recording(NamedTuple):
+    """A labelled walk that has been found but not yet read."""
+
+    label: Label
+    where: str
+    load: Callable[[], Clip | Walk]
+
+
+def runs_of(numbers: Int[np.ndarray, " frames"]) -> list[slice]:
+    edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
+    return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+
+
+def natural_order(text: str) -> tuple[Any, ...]:
+    """Sorts 2 before 10, whatever the letter case."""
+    pieces = re.split(r"([0-9]{1,18})", text.lower())
+    return tuple(int(piece) if index % 2 else piece for index, piece in enumerate(pieces)), text
