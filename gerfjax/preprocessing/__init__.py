@@ -1,0 +1,1 @@
+"""From clips to walks: segmentation, alignment, period and phase."""

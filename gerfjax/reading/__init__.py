@@ -1,0 +1,1 @@
+"""Finding recordings in folders, archives and manifests, and decoding them into clips."""
