@@ -1,0 +1,1 @@
+"""Metrics: from channels to distances."""

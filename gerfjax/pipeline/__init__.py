@@ -1,0 +1,1 @@
+"""Methods as recipes of plugins: parsing, fitting, scoring and tuning them."""

@@ -1,0 +1,123 @@
+"""Reading each recording once and computing every wanted feature of it."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gerfjax import parallel
+from gerfjax.errors import UnusableWalkError, require
+from gerfjax.pipeline.model import Sample
+from gerfjax.pipeline.recipe import Method
+from gerfjax.pipeline.step import Step
+from gerfjax.pipeline.store import Store
+from gerfjax.preprocessing.alignment import align
+from gerfjax.progress import track
+from gerfjax.walk import Label, Note, Recording, Size, Walk
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
+
+class Reading(NamedTuple):
+    """What came of one recording. Without a walk, the notes say why."""
+
+    walk: Walk | None
+    templates: dict[Step, Float[np.ndarray, "..."]]
+    notes: list[Note]
+
+
+@dataclasses.dataclass(frozen=True)
+class Templates:
+    """A row for each recording in each feature's store, whether or not it gave a template."""
+
+    labels: list[Label]
+    stores: dict[Step, Store]
+    usable: dict[Step, Bool[np.ndarray, " walks"]]
+    short: Bool[np.ndarray, " walks"]
+    digests: list[bytes]  # of the first template; empty where there is none
+    notes: list[Note]
+
+    def usable_for(self, method: Method) -> Bool[np.ndarray, " walks"]:
+        return np.all([self.usable[feature] for feature in method.features], axis=0)
+
+    def sample(self, rows: Int[np.ndarray, " chosen"]) -> Sample:
+        return Sample(self.stores, rows, np.array([self.labels[row].subject for row in rows]))
+
+    def training(self, method: Method, rows: Int[np.ndarray, " chosen"]) -> Sample:
+        return self.sample(rows[(self.usable_for(method) & ~self.short)[rows]])
+
+
+def load_walk(recording: Recording, size: Size) -> Walk:
+    loaded = recording.load()
+    if not isinstance(loaded, Walk):
+        return align(loaded, size)
+    return dataclasses.replace(loaded, size=size)
+
+
+def template_of(feature: Step, walk: Walk) -> Float[np.ndarray, "..."]:
+    template = np.asarray(feature.plugin(walk), np.float32)
+    require(
+        template.ndim and template.size and np.isfinite(template).all(),
+        f"The feature '{feature.name}' must return an array of finite numbers. For a walk that "
+        "it cannot describe, raise gerfjax.UnusableWalkError.",
+    )
+    return template
+
+
+def read_all(
+    recordings: Sequence[Recording], features: Sequence[Step], size: Size
+) -> Iterator[Reading]:
+    def read(recording: Recording) -> Reading:
+        try:
+            walk = load_walk(recording, size)
+        except UnusableWalkError as error:
+            return Reading(None, {}, [Note(recording.where, f"walk left out: {error}")])
+        notes = [
+            note._replace(where="/".join(filter(None, (recording.where, note.where))))
+            for note in walk.notes
+        ]
+        if walk.is_short:
+            rule = "never used for training, and averaged over all its frames"
+            what = f"{len(walk.frames)} usable frames are less than a gait cycle: {rule}"
+            notes.append(Note(recording.where, what))
+        templates = {}
+        for feature in features:
+            try:
+                templates[feature] = template_of(feature, walk)
+            except UnusableWalkError as error:
+                notes.append(Note(recording.where, f"no {feature.name} template: {error}"))
+        return Reading(walk, templates, notes)
+
+    readings = parallel.ordered_map(read, recordings, min(parallel.cores(), 16), ahead=8)
+    return track(readings, "Reading walks", len(recordings))
+
+
+def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size: Size) -> Templates:
+    count = len(recordings)
+    stores: dict[Step, Store] = {}
+    usable = {feature: np.zeros(count, bool) for feature in features}
+    short, digests, notes = np.zeros(count, bool), [b""] * count, []
+    for row, reading in enumerate(read_all(recordings, features, size)):
+        notes += reading.notes
+        short[row] = reading.walk is not None and reading.walk.is_short
+        for feature, template in reading.templates.items():
+            if feature not in stores:
+                stores[feature] = Store((count, *template.shape))
+            require(
+                template.shape == stores[feature].shape[1:],
+                f"{recordings[row].where}: the feature '{feature.name}' gave the shape "
+                f"{template.shape} after {stores[feature].shape[1:]}. It must always give one.",
+            )
+            stores[feature].write(row, template[None])
+            usable[feature][row] = True
+            digests[row] = digests[row] or hashlib.sha256(template.tobytes()).digest()
+    for feature in features:
+        if feature not in stores:
+            first = next(note for note in notes if note.what.startswith(("walk left", "no ")))
+            require(False, f"No walk gives a {feature.name} template. {first.where}: {first.what}.")
+    return Templates([r.label for r in recordings], stores, usable, short, digests, notes)

@@ -1,0 +1,181 @@
+"""Fitting a method on training templates, and scoring probes against a gallery with it."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import numpy as np
+
+from gerfjax import devices
+from gerfjax.contract import Batches, Rows
+from gerfjax.errors import require
+from gerfjax.pipeline.channel import Channel
+from gerfjax.pipeline.fusion import EVERYONE, fuse, z_normalise
+from gerfjax.pipeline.recipe import Chain, Method, parse_method
+from gerfjax.pipeline.step import Step
+from gerfjax.progress import track
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, Int
+
+BLOCK_BYTES = 256 << 20  # of scores, or of probe embeddings, in memory for one channel
+
+
+class Sample(NamedTuple):
+    """Some rows of each feature's templates, and whose they are."""
+
+    templates: Mapping[Step, Rows]
+    rows: Int[np.ndarray, " walks"]
+    subjects: np.ndarray
+
+    def take(self, chosen: Any) -> Sample:
+        return Sample(self.templates, self.rows[chosen], self.subjects[chosen])
+
+    def batches(self, feature: Step) -> Batches:
+        return Batches.of(self.templates[feature], self.subjects, self.rows)
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """A fitted method: for each of its chains, the channels that the chain split into."""
+
+    method: Method
+    channels: tuple[tuple[Channel, ...], ...]
+
+    def distances(
+        self, probes: Any, gallery: Any, gallery_subjects: Iterable[Any] | None = None
+    ) -> Float[np.ndarray, "probes gallery"]:
+        """Distances between two arrays of templates; smaller is more alike."""
+        galleries = [_sample(self.method, gallery, gallery_subjects)]
+        return np.concatenate([block for (block,) in self.score(_sample(self.method, probes), galleries)])
+
+    def score(
+        self, probes: Sample, galleries: Sequence[Sample]
+    ) -> Iterator[list[Float[np.ndarray, "block gallery"]]]:
+        """Distances to each gallery, for one block of probes after another.
+
+        Every block embeds the gallery again. That costs less than comparing with it, and keeps
+        memory independent of the number of channels.
+        """
+        widths = [len(gallery.rows) for gallery in galleries]
+        sizes = (
+            np.prod(channel.shape_after(probes.templates[chain.feature].shape[1:]))
+            for chain, channels in zip(self.method.chains, self.channels, strict=True)
+            for channel in channels
+        )
+        most = max(BLOCK_BYTES // (4 * max(sum(widths), *sizes)), 1)
+        count = -(-len(probes.rows) // most)
+        size = -(-len(probes.rows) // count)
+        for start in track(range(0, len(probes.rows), size), "Scoring", count):
+            block = probes.take(slice(start, start + size))
+            scores = self.fused(functools.partial(_compare, block, galleries), np.cumsum(widths))
+            yield np.split(scores, np.cumsum(widths)[:-1], 1)
+
+    def fused(
+        self,
+        distances: Callable[[Chain, Channel], Float[np.ndarray, "probes gallery"]],
+        ends: Sequence[int] | np.ndarray,
+        crowd: slice = EVERYONE,
+    ) -> Float[np.ndarray, "probes gallery"]:
+        """Fuses each channel's distances to galleries that lie side by side, up to their `ends`."""
+
+        def normalised(scores: np.ndarray, wanted: bool) -> np.ndarray:
+            for part in np.split(scores, ends[:-1], 1) if wanted else ():
+                part[...] = z_normalise(part, crowd)
+            return scores
+
+        def of_chain(chain: Chain, channels: tuple[Channel, ...]) -> np.ndarray:
+            parts = devices.issue(lambda c: normalised(distances(chain, c), len(channels) > 1), channels)
+            scores = fuse(track(parts, "Scoring", len(channels)), chain.rule)
+            return chain.weight * normalised(scores, True) if len(self.channels) > 1 else scores
+
+        return fuse(map(of_chain, self.method.chains, self.channels))
+
+
+def _compare(
+    probes: Sample, galleries: Sequence[Sample], chain: Chain, channel: Channel
+) -> Float[np.ndarray, "probes gallery"]:
+    embedded = channel.embed(probes.templates[chain.feature], probes.rows)
+
+    def to(gallery: Sample) -> np.ndarray:
+        templates = gallery.templates[chain.feature]
+        size = channel.tile_size(templates.shape[1:])
+        parts = np.split(gallery.rows, range(size, len(gallery.rows), size))
+        subjects = np.unique(gallery.subjects, return_inverse=True)[1]
+        return channel.distances(embedded, (channel.embed(templates, rows) for rows in parts), subjects)
+
+    return to(galleries[0]) if len(galleries) == 1 else np.hstack([*map(to, galleries)])
+
+
+def fit_model(method: Method | str, templates: Any, subjects: Iterable[Any], seed: int = 0) -> Model:
+    """Fits a method on an array of templates, such as GEIs of shape (walks, 128, 88).
+
+    A fusion of several features takes a dict from each feature's name to its templates.
+    """
+    method = parse_method(method) if isinstance(method, str) else method
+    return fit_sample(method, _sample(method, templates, subjects), seed)
+
+
+def fit_sample(method: Method, training: Sample, seed: int) -> Model:
+    if method.learns:
+        check_training(training.subjects)
+    key = random_key(seed)
+    return Model(method, tuple(_fit_chain(chain, training, key) for chain in method.chains))
+
+
+def random_key(seed: int) -> Array:
+    return jax.random.wrap_key_data(np.array([0, seed], np.uint32), impl="threefry2x32")
+
+
+def check_training(subjects: np.ndarray) -> None:
+    counts = np.unique(subjects, return_counts=True)[1]
+    require(
+        np.sum(counts > 1) >= 2,
+        f"Too few training walks: {counts.sum()} usable, of {len(counts)} subjects. Learning needs "
+        "at least two subjects with two walks each. Add walks, or use a method that learns "
+        "nothing, such as gei.",
+    )
+
+
+def _fit_chain(chain: Chain, training: Sample, key: Array) -> tuple[Channel, ...]:
+    channels = [Channel()]
+    for step in chain.steps:
+        channels = grow(channels, step, lambda: training.batches(chain.feature), key)
+    return tuple(channels)
+
+
+def grow(
+    channels: Sequence[Channel], step: Step, source: Callable[[], Batches], key: Array
+) -> list[Channel]:
+    """Adds `step` to every channel, fitted on what that channel makes of the training set."""
+    if not step.has("fit"):
+        return [grown for channel in channels for grown in channel.then(step, None)]
+    batches = source()
+
+    def fit(channel: Channel) -> list[Channel]:
+        return channel.then(step, step.plugin.fit(channel.batches(batches), key))
+
+    fitted = track(devices.issue(fit, channels), f"Fitting {step.name}", len(channels))
+    return [channel for grown in fitted for channel in grown]
+
+
+def _sample(method: Method, templates: Any, subjects: Iterable[Any] | None = None) -> Sample:
+    if not isinstance(templates, Mapping):
+        templates = {method.features[0].name: templates}
+    missing = {feature.name for feature in method.features} - templates.keys()
+    require(not missing, f"Give a dict with the templates of each feature; {missing} is missing.")
+    arrays = {feature: np.asarray(templates[feature.name]) for feature in method.features}
+    count = len(next(iter(arrays.values())))
+    labels = np.arange(count) if subjects is None else np.array(list(subjects))
+    for feature, array in arrays.items():
+        require(len(array) == len(labels) > 0, f"{len(array)} templates for {len(labels)} subjects.")
+        require(
+            feature.entry.gives != "energy" or (array.ndim == 3 and 0 <= array.min() <= array.max() <= 1),
+            "GEIs must have the shape (walks, rows, columns) and values in [0, 1]. "
+            "Divide 8-bit ones by 255.",
+        )
+    return Sample(arrays, np.arange(count), labels)

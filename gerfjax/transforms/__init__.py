@@ -1,0 +1,1 @@
+"""Transforms: from a template to one or more channels."""
