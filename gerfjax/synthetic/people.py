@@ -1,0 +1,43 @@
+"""A seeded population, and each of its walks under one condition."""
+
+from __future__ import annotations
+
+import dataclasses
+import zlib
+
+import numpy as np
+
+from gerfjax.synthetic.figure import BAGS, Body, Outfit
+from gerfjax.synthetic.motion import Gait, Motion
+from gerfjax.synthetic.render import Camera, render
+from gerfjax.walk import Clip
+
+SPEEDS = {"slow": 0.75, "fast": 1.25}
+
+
+def synthetic_walk(
+    subject: int, walk: str = "nm-01", seed: int = 0, motion: Motion | None = None, **camera: object
+) -> Clip:
+    """One walk of one person. Its name starts with the condition: nm, bg, cl, slow or fast.
+
+    Keywords set the `Camera`; `motion` replaces the person's own gait.
+    """
+    person = np.random.default_rng([seed, subject])
+    occasion = np.random.default_rng([seed, subject, zlib.crc32(walk.encode())])
+    condition = walk.split("-")[0]
+    body = Body().varied(person).varied(occasion, 0.15)
+    gait = Gait().varied(person).varied(occasion, 0.3).at_speed(SPEEDS.get(condition, 1.0))
+    outfit = Outfit(flare=person.uniform(0, 0.008))
+    if condition == "cl":
+        padding, hem = person.uniform(0.008, 0.028), person.uniform(0.15, 0.9)
+        outfit = dataclasses.replace(outfit, padding=padding, hem=hem)
+    if condition == "bg":
+        bag, size = str(person.choice(BAGS)), person.uniform(0.05, 0.085)
+        outfit = dataclasses.replace(outfit, bag=bag, bag_size=size)
+    motion = motion or gait.motion(occasion.uniform(1.8, 2.4), start=occasion.uniform())
+    usual = {
+        "height": int(occasion.integers(90, 111)),
+        "noise": 1.0,
+        "seed": int(occasion.integers(2**31)),
+    }
+    return render(motion, body, outfit, Camera(**usual | camera))  # type: ignore[arg-type]
