@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import itertools
 import os
 import re
 import uuid
@@ -35,6 +36,11 @@ def new_file(path: str | Path, overwrite: bool) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     require(os.access(path.parent, os.W_OK), f"{path.parent} is read-only. Write somewhere else.")
     return path
+
+
+def fresh_name(folder: Path) -> Path:
+    """The first of folder/1, folder/2, … that does not exist."""
+    return next(path for n in itertools.count(1) if not (path := folder / str(n)).exists())
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

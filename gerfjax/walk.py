@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -26,6 +27,17 @@ class Note(NamedTuple):
     routine: bool = False
 
 
+def log_notes(notes: Sequence[Note], rest: str, most: int = 10) -> None:
+    """Warns of the first few that are not routine. `rest` says where all of them are."""
+    serious = [note for note in notes if not note.routine]
+    for note in serious[:most]:
+        logging.getLogger("gerfjax").warning("%s: %s", note.where, note.what)
+    if hidden := len(notes) - len(serious[:most]):
+        routine = len(notes) - len(serious)
+        message = "%d more notes, %d of them on blank or partial frames: see %s"
+        logging.getLogger("gerfjax").warning(message, hidden, routine, rest)
+
+
 @dataclasses.dataclass(frozen=True)
 class Clip:
     """Masks as they were recorded, 0 for background and up to 255 for the body."""
@@ -35,6 +47,7 @@ class Clip:
     numbers: Int[np.ndarray, " frames"] | None = None  # frame numbers; by default 0, 1, 2, …
     grey: Sequence[UInt8[np.ndarray, "rows columns"]] | None = None
     averaged: bool = False  # the only mask is a ready GEI
+    short: bool = False  # and it was averaged over less than a cycle
     mirror: bool = True  # False where the camera's view fixes the direction
     notes: tuple[Note, ...] = ()
 
@@ -53,6 +66,7 @@ class Walk:
     size: Size = DEFAULT_SIZE  # of the image templates to make from it
     grey: UInt8[np.ndarray, "frames rows columns"] | None = None
     averaged: bool = False
+    short: bool = False
     notes: tuple[Note, ...] = ()
 
     @property
@@ -63,7 +77,7 @@ class Walk:
     @property
     def is_short(self) -> bool:
         """Whether it holds less than one gait cycle. Without a period, a cycle is one second."""
-        return not self.averaged and len(self.frames) < round(self.period or self.fps)
+        return self.short if self.averaged else len(self.frames) < round(self.period or self.fps)
 
 
 class Label(NamedTuple):

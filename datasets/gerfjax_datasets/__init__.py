@@ -1,0 +1,40 @@
+"""The datasets that gerfjax knows. Importing this registers them with gerfjax and with TFDS."""
+
+from types import ModuleType
+
+import wrapt
+
+from gerfjax.registry import register_dataset
+from gerfjax_datasets import (
+    casia_b,
+    casia_c,
+    ou_isir_lp_bag,
+    ou_isir_mvlp,
+    ou_isir_treadmill_a,
+    ou_isir_treadmill_b,
+    synthetic,
+)
+
+DATASETS = tuple(
+    module.DATASET
+    for module in (
+        casia_b,
+        casia_c,
+        ou_isir_treadmill_a,
+        ou_isir_treadmill_b,
+        ou_isir_lp_bag,
+        ou_isir_mvlp,
+        synthetic,
+    )
+)
+for _dataset in DATASETS:
+    register_dataset(_dataset)
+
+
+@wrapt.when_imported("tensorflow_datasets")
+def _register_builders(_: ModuleType) -> None:
+    """At once if TFDS is loaded, else when it is, so that runs without it do not pay for it."""
+    from gerfjax.data.builder import builder_class
+
+    for dataset in DATASETS:
+        builder_class(dataset.name)

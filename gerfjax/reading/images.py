@@ -65,7 +65,9 @@ def read_frames(
         kept.append(number // step)
         lossy |= data.startswith(_JPEG)
         if images[-1].nbytes * len(numbers) > MAX_WALK_BYTES:
-            raise UnusableWalkError(f"its frames decode to over {MAX_WALK_BYTES >> 30} GB; split it")
+            raise UnusableWalkError(
+                f"its frames decode to over {MAX_WALK_BYTES >> 30} GB; split it"
+            )
     if not images:
         raise UnusableWalkError(f"none of its {len(numbers)} images can be read; copy them again")
     return Clip(as_masks(images, lossy), fps, np.array(kept), notes=tuple(notes))

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import io
-import math
 import pickle
 import re
 from typing import Any
 
 import numpy as np
 
-from gerfjax.errors import GerfjaxError
+from gerfjax.errors import GerfjaxError, UnusableWalkError
 
 _NUMERIC = re.compile(r"b1|[ui][1248]|f[248]")
+
+
+class RefusedPickleError(GerfjaxError):
+    """It would run code. That stops a run, where a damaged file is only left out."""
 
 
 class _Inert:
@@ -35,9 +38,12 @@ class _Unpickler(pickle._Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         is_array = name in ("_reconstruct", "_frombuffer", "ndarray", "dtype")
-        if (module.split(".")[0] == "numpy" and is_array) or (module, name) == ("_codecs", "encode"):
+        if (module.split(".")[0] == "numpy" and is_array) or (module, name) == (
+            "_codecs",
+            "encode",
+        ):
             return type(name, (_Inert,), {})  # a fresh class, since a pickle can alter one
-        raise GerfjaxError(
+        raise RefusedPickleError(
             f"refused: the pickle asks for {module}.{name}, and only NumPy arrays are admitted. "
             "Remove the file, or save its frames as images."
         )
@@ -57,8 +63,8 @@ def load_array(data: bytes) -> np.ndarray:
     except GerfjaxError:
         raise
     except Exception as error:  # a damaged pickle can raise nearly anything
-        raise GerfjaxError(
-            "not a whole pickle of one numeric NumPy array. Copy or make it again."
+        raise UnusableWalkError(
+            "not a whole pickle of one numeric NumPy array; copy or make it again"
         ) from error
 
 
@@ -71,6 +77,6 @@ def _rebuild(array: _Inert) -> np.ndarray:
     if isinstance(data, _Inert):  # protocol 2 spells bytes as text
         data = data.arguments[0].encode("latin1")
     code, byte_order = dtype.arguments[0], dtype.state[1]
-    if not (_NUMERIC.fullmatch(code) and byte_order in "<>|=" and math.prod(map(int, shape))):
+    if not (_NUMERIC.fullmatch(code) and byte_order in "<>|="):
         raise TypeError(code)
     return np.frombuffer(data, byte_order + code).reshape(shape, order=order)

@@ -1,0 +1,62 @@
+"""Seeded walkers, drawn when they are read. A third of the subjects train."""
+
+import functools
+from pathlib import Path
+
+from gerfjax.data.dataset import Dataset
+from gerfjax.data.protocol import ProbeSet, Protocol, Select
+from gerfjax.errors import require
+from gerfjax.reading.layout import Found
+from gerfjax.settings import Settings
+from gerfjax.synthetic.people import synthetic_walk
+from gerfjax.walk import Label, Recording
+
+GALLERY = ("nm-01", "nm-02")
+PROBES = ("nm-03", "bg-01", "bg-02", "cl-01", "cl-02", "slow-01", "fast-01")
+CAVEAT = "These walkers are synthetic: the figures say nothing about real people."
+
+
+def find(settings: Settings) -> Found:
+    require(settings.data is None, "The synthetic dataset draws its own walks. Drop --data.")
+    motions: list = [None]
+    if settings.bvh:
+        from gerfjax.synthetic.bvh import read_motions
+
+        motions = list(read_motions(Path(settings.bvh).expanduser()).values())
+    recordings = []
+    for number in range(1, settings.subjects + 1):
+        for walk in GALLERY + PROBES:
+            role = (
+                "train"
+                if number <= settings.subjects // 3
+                else "gallery"
+                if walk in GALLERY
+                else "probe"
+            )
+            label = Label(f"{number:03d}", walk, role=role)
+            draw = functools.partial(
+                synthetic_walk, number, walk, settings.seed, motions[number % len(motions)]
+            )
+            recordings.append(Recording(label, str(label), draw))
+    return Found(recordings, [])
+
+
+def _probes(*patterns: str) -> Select:
+    return Select(patterns, role="probe")
+
+
+_ENROLLED = Select(role="gallery")
+_SETS = {name: ProbeSet(_probes(f"{name}-*"), _ENROLLED) for name in ("nm", "bg", "cl")}
+
+DATASET = Dataset(
+    name="synthetic",
+    summary="Synthetic walkers with coats, bags and changes of speed; --subjects says how many",
+    protocols={
+        "covariates": Protocol(
+            "a third of the subjects train; two normal walks are gallery",
+            _SETS | {"speed": ProbeSet(_probes("slow-*", "fast-*"), _ENROLLED)},
+            caveat=CAVEAT,
+        ),
+    },
+    find=find,
+)

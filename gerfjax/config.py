@@ -1,0 +1,43 @@
+"""Config files: Python with `get_config()`, or the JSON that a run leaves behind."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from gerfjax.errors import require
+from gerfjax.reading.text import read_json
+from gerfjax.registry import load_plugins
+from gerfjax.settings import Settings
+
+RECORD = "resolved"  # the part of a saved config that describes the run and sets nothing
+
+
+def resolve(config: str | Path | None = None, **values: Any) -> Settings:
+    """The settings of `config` with `values` on top, and with their plugins loaded."""
+    base = _read(Path(config).expanduser()) if config else {}
+    given = {name: value for name, value in values.items() if value is not None}
+    if "methods" in given:  # the config's options may be for methods that are now gone
+        base.pop("set", None)
+    below, above = Settings.of(**base), Settings.of(**given)
+    merged = {"set": {**below.set, **above.set}, "plugins": (*below.plugins, *above.plugins)}
+    settings = Settings.of(**base | given | merged)
+    for plugin in settings.plugins:
+        load_plugins(plugin)
+    return settings
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() == ".json":
+        content = read_json(path)
+        require(isinstance(content, dict), f"{path} must hold one JSON object of settings.")
+        return {name: value for name, value in content.items() if name != RECORD}
+    require(path.suffix == ".py", f"{path}: a config is a .py or a .json file.")
+    module = load_plugins(path)
+    require(hasattr(module, "get_config"), f"{path} needs a get_config() that returns a dict.")
+    content = dict(module.get_config())
+    plugins = Settings.of(plugins=content.get("plugins")).plugins
+    beside = [
+        str(path.parent / name) if (path.parent / name).is_file() else name for name in plugins
+    ]
+    return content | {"plugins": [str(path), *beside]}

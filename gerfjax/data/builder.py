@@ -1,0 +1,142 @@
+"""One TFDS builder for every dataset. It needs neither TensorFlow nor the network."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow_datasets as tfds
+
+from gerfjax.config import resolve
+from gerfjax.data import prepared
+from gerfjax.data.dataset import SILHOUETTES, Dataset, find_recordings, named_dataset
+from gerfjax.errors import require
+from gerfjax.pipeline.extraction import read_all
+from gerfjax.pipeline.step import Step
+from gerfjax.registry import FEATURES
+from gerfjax.settings import Settings
+from gerfjax.walk import Note, log_notes
+
+# TFDS holds a whole shard in memory as it writes it.
+WALKS_PER_SHARD, GEIS_PER_SHARD = 64, 2048
+
+
+class _OfflineInfo(tfds.core.DatasetInfo):
+    def initialize_from_bucket(self) -> None:
+        """TFDS would look for published statistics on the network."""
+
+
+class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):
+    DATASET: ClassVar[Dataset]
+
+    def __init__(self, *, settings: Settings | None = None, **keywords: Any) -> None:
+        self._settings = settings or Settings.of()
+        super().__init__(**keywords | {"file_format": "parquet"})
+
+    def _info(self) -> Any:
+        return _OfflineInfo(
+            builder=self,
+            description=self.DATASET.summary,
+            features=prepared.features(self.builder_config.name),
+            homepage=self.DATASET.homepage or None,
+            citation=self.DATASET.citation or None,
+            disable_shuffling=True,
+        )
+
+    def download_and_prepare(self, *, download_config: Any = None, **keywords: Any) -> None:
+        config = dataclasses.replace(
+            download_config or tfds.download.DownloadConfig(), try_download_gcs=False
+        )
+        super().download_and_prepare(download_config=config, **keywords)
+
+    def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
+        config, settings = self.builder_config.name, self._settings
+        data = settings.data or (self.DATASET.layouts and str(dl_manager.manual_dir)) or None
+        settings = dataclasses.replace(settings, dataset=f"{self.name}/{config}", data=data)
+        recordings, notes = find_recordings(settings)
+        gei = Step.named(FEATURES, "gei")
+        readings = read_all(recordings, [] if config == SILHOUETTES else [gei], settings.size)
+        size = WALKS_PER_SHARD if config == SILHOUETTES else GEIS_PER_SHARD
+        entries: list[dict[str, Any]] = []
+        self.notes: list[Note] = list(notes)
+
+        def shard(start: int) -> Iterator[tuple[int, dict[str, Any]]]:
+            row = 0
+            for recording, (walk, templates, said) in zip(
+                recordings[start : start + size], readings, strict=False
+            ):
+                self.notes += said
+                entry = {"label": recording.label, "shard": start // size}
+                if walk is None:
+                    entries.append(
+                        entry | {"row": None, "problem": said[0].what.partition(": ")[2]}
+                    )
+                    continue
+                entries.append(entry | {"row": row, "notes": walk.notes})
+                if config == SILHOUETTES:
+                    require(
+                        not walk.averaged, f"{recording.where} is a GEI. Prepare {self.name}/gei."
+                    )
+                    fields = {"frames": walk.frames, "numbers": walk.numbers.astype(np.int64)}
+                    fields |= {"fps": walk.fps, "period": walk.period or 0.0}  # type: ignore[dict-item]
+                else:
+                    fields = {
+                        "gei": np.rint(255 * templates[gei]).astype(np.uint8),
+                        "short": walk.is_short,
+                    }  # type: ignore[dict-item]
+                yield start + row, recording.label._asdict() | fields
+                row += 1
+            if len(entries) == len(recordings):
+                require(
+                    any(e["row"] is not None for e in entries),
+                    "No walk can be read. Try `gerfjax inspect`.",
+                )
+                prepared.write_index(Path(self.data_dir), entries, notes)
+
+        return {
+            prepared.SPLIT: [functools.partial(shard, at) for at in range(0, len(recordings), size)]
+        }
+
+
+@functools.cache
+def builder_class(name: str) -> type[GaitBuilder]:
+    """The builder of a registered dataset. Making the class registers it with TFDS."""
+    dataset = named_dataset(name)[0]
+    holds = {SILHOUETTES: "Aligned silhouettes"}
+    members = {
+        "__module__": __name__,
+        "DATASET": dataset,
+        "name": dataset.name,
+        "VERSION": tfds.core.Version(dataset.version),
+        "MANUAL_DOWNLOAD_INSTRUCTIONS": dataset.instructions or None,
+        "BUILDER_CONFIGS": [
+            tfds.core.BuilderConfig(
+                name=config, description=holds.get(config, "Gait energy images")
+            )
+            for config in dataset.configs
+        ],
+    }
+    return type(GaitBuilder)(dataset.name.title().replace("_", ""), (GaitBuilder,), members)  # type: ignore[misc]
+
+
+def prepare(data: Any = None, **settings: Any) -> Path:
+    """Builds a dataset for TFDS, and returns its folder. The keywords are the command's flags."""
+    resolved = resolve(data=data, **settings)
+    require(resolved.dataset, "Name the --dataset to prepare. `gerfjax list` shows them.")
+    dataset, config = named_dataset(str(resolved.dataset))
+    config = config or dataset.configs[0]
+    require(data or not dataset.layouts, f"Give --data. {dataset.instructions}")
+    folder = prepared.folder_of(dataset, config, resolved.data_dir)
+    require(
+        not folder.exists(), f"{folder} is prepared already. Delete it, or give another --data_dir."
+    )
+    builder = builder_class(dataset.name)(
+        settings=resolved, config=config, data_dir=folder.parents[2]
+    )
+    builder.download_and_prepare()
+    log_notes(builder.notes, str(folder / prepared.INDEX))
+    return folder

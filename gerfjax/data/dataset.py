@@ -1,0 +1,90 @@
+"""The description of a dataset, and of where a user's copy is."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gerfjax.data.protocol import Protocol
+from gerfjax.errors import require, unknown
+from gerfjax.reading import manifest, tree
+from gerfjax.reading.layout import Found, Layout, in_order, match_layouts
+from gerfjax.reading.own import find_own, holds_energies
+from gerfjax.reading.records import read_records
+from gerfjax.registry import DATASETS
+from gerfjax.settings import Settings
+from gerfjax.walk import DEFAULT_FPS
+
+SILHOUETTES = "silhouettes"
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    name: str
+    summary: str
+    protocols: Mapping[str, Protocol]  # the first is the default
+    layouts: Sequence[Layout] = ()
+    example: str = ""  # of a walk's path, for messages
+    find: Callable[[Settings], Found] | None = None  # where layouts do not suffice
+    fps: float = DEFAULT_FPS
+    mirror: bool = True  # False where each view has its own direction
+    configs: Sequence[str] = (SILHOUETTES, "gei")  # of its TFDS builder; all others hold GEIs
+    version: str = "1.0.0"
+    homepage: str = ""
+    citation: str = ""
+    instructions: str = ""  # on getting it
+
+
+def named_dataset(name: str) -> tuple[Dataset, str | None]:
+    """The dataset and config of a name such as ``casia_b`` or ``casia_b/gei``."""
+    name, _, config = name.partition("/")
+    dataset: Dataset = DATASETS[name].target
+    if config and config not in dataset.configs:
+        raise unknown(f"config of {name}", config, dataset.configs)
+    return dataset, config or None
+
+
+def find_recordings(settings: Settings) -> Found:
+    """The labelled walks of `settings.data`, in order and not yet read."""
+    dataset = named_dataset(settings.dataset)[0] if settings.dataset else None
+    fps = settings.fps or (dataset.fps if dataset else DEFAULT_FPS)
+    data: Any = settings.data
+    if data is not None and not isinstance(data, str | Path):
+        found = Found(read_records(data, fps), [])
+    elif dataset and dataset.find:
+        found = dataset.find(settings)
+    else:
+        found = find_files(settings, dataset, fps)
+    require(found.recordings, "The data holds no walks.")
+    return Found(in_order(found.recordings), found.notes)
+
+
+def data_path(settings: Settings, dataset: Dataset | None) -> Path:
+    how = f" {dataset.instructions}" if dataset else ""
+    require(settings.data, f"Give --data: a folder, an archive or a manifest.{how}")
+    return Path(settings.data).expanduser()
+
+
+def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found:
+    path = data_path(settings, dataset)
+    if path.suffix.lower() in manifest.SUFFIXES and not path.is_dir():
+        return manifest.read_manifest(path, fps)
+    folders = list(tree.folders(path))
+    mirror = dataset.mirror if dataset else True
+    if settings.pattern:
+        found = match_layouts(
+            folders, [Layout(settings.pattern, holds_energies(folders))], fps, mirror
+        )
+        expected = f"No path there ends like the pattern {settings.pattern}."
+    elif dataset:
+        found = match_layouts(folders, dataset.layouts, fps, mirror)
+        expected = (
+            f"Those of {dataset.name} lie like {dataset.example}; if yours differ, give --pattern."
+        )
+    else:
+        found = find_own(folders, fps)
+        expected = "Lay them out as subject/walk/frames, subject/video or subject/GEI."
+    require(found.recordings, f"{path} holds no walks. {expected}")
+    return found

@@ -1,0 +1,64 @@
+"""From settings to recordings and a plan, whether the data is raw or prepared."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from gerfjax.data import plan
+from gerfjax.data.dataset import find_recordings, named_dataset
+from gerfjax.errors import require, unknown
+from gerfjax.reading.layout import Found
+from gerfjax.settings import Settings
+
+DEFAULT_PROTOCOL = "default"
+
+
+def open_data(settings: Settings) -> Found:
+    """The files at `data`; without it, the named dataset as `prepare` left it."""
+    if settings.data is None and settings.dataset:
+        dataset, config = named_dataset(settings.dataset)
+        if settings.data_dir or dataset.layouts:
+            from gerfjax.data.prepared import read_prepared  # TFDS is slow to import
+
+            return read_prepared(dataset, config, settings.data_dir)
+    return find_recordings(settings)
+
+
+def protocol_name(settings: Settings) -> str:
+    dataset, config = named_dataset(settings.dataset) if settings.dataset else (None, None)
+    known = [*(dataset.protocols if dataset else ()), DEFAULT_PROTOCOL]
+    name = settings.protocol or (config if config in known else known[0])
+    require(
+        dataset or name in known,
+        f"The protocol '{name}' belongs to a dataset. Name it too, as in --dataset=casia_b.",
+    )
+    if name not in known:
+        raise unknown(f"protocol of {settings.dataset}", str(name), known)
+    return str(name)
+
+
+def plan_for(settings: Settings, found: Found) -> plan.Plan:
+    name, (recordings, notes) = protocol_name(settings), found
+    subjects = {one.label.subject for one in recordings}
+    split = plan.read_split(Path(settings.split).expanduser(), subjects) if settings.split else None
+    if name != DEFAULT_PROTOCOL:
+        protocol = named_dataset(str(settings.dataset))[0].protocols[name]
+    elif any(one.label.role for one in recordings):
+        require(not split, "The data gives each walk its role. Drop --split, or the roles.")
+        protocol = plan.protocol_of_roles(recordings, "the roles that the data gives")
+    else:
+        recordings = plan.default_roles(recordings, split)
+        who = (
+            "the split file's subjects train"
+            if split
+            else "the first third of the subjects train, if there are six"
+        )
+        marked = any(one.label.probe_set for one in recordings)
+        what = (
+            "walks with a probe set are probes"
+            if marked
+            else "the first half of a test subject's walks are gallery"
+        )
+        protocol = plan.protocol_of_roles(recordings, f"{who}; {what}")
+    made = plan.make_plan(protocol, recordings, split, settings.view)
+    return made._replace(notes=made.notes + notes)

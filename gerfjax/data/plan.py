@@ -1,0 +1,269 @@
+"""A protocol applied to the labels that are there, before any walk is read."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import fnmatch
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gerfjax.data.protocol import Names, ProbeSet, Protocol, Select
+from gerfjax.errors import GerfjaxError, require, some, unknown
+from gerfjax.reading.text import read_json
+from gerfjax.walk import Label, Note, Recording
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Int
+
+
+class LeakError(GerfjaxError):
+    """A test subject would be trained on."""
+
+
+class Trial(NamedTuple):
+    probes: Int[np.ndarray, " probes"]
+    gallery: int  # which of its round's
+
+
+class Round(NamedTuple):
+    """One model, and all that is scored with it. Numbers are rows of `Plan.recordings`."""
+
+    train: Int[np.ndarray, " walks"]
+    galleries: list[Int[np.ndarray, " walks"]]
+    trials: dict[str, Trial]
+
+    @property
+    def probes(self) -> Int[np.ndarray, " probes"]:
+        return np.unique(np.concatenate([trial.probes for trial in self.trials.values()]))
+
+
+class Plan(NamedTuple):
+    protocol: Protocol
+    recordings: list[Recording]  # only those that it uses
+    rounds: list[Round]
+    notes: list[Note]
+
+
+class Split(NamedTuple):
+    train: Names
+    test: Names
+
+
+def read_split(path: Path, subjects: set[str]) -> Split:
+    """OpenGait's JSON: the lists TRAIN_SET and TEST_SET."""
+    content = read_json(path)
+    lists = (
+        {key.strip().upper(): value for key, value in content.items()}
+        if isinstance(content, dict)
+        else {}
+    )
+    by_number = collections.defaultdict(list)
+    for subject in subjects:
+        by_number[subject.lstrip("0") or "0"].append(subject)
+
+    def name(value: object) -> str:
+        require(
+            isinstance(value, str | int | float) and not isinstance(value, bool),
+            f'{path}: {value!r} is no subject. List names, such as "001".',
+        )
+        text = value.strip() if isinstance(value, str) else f"{value:.15g}"
+        padded = by_number.get(text.lstrip("0") or "0", [])
+        return padded[0] if text not in subjects and text.isdigit() and len(padded) == 1 else text
+
+    def names(key: str) -> Names:
+        require(isinstance(lists.get(key), list), f"{path} has no list named {key}. Add one.")
+        return tuple(dict.fromkeys(map(name, lists[key])))
+
+    return Split(names("TRAIN_SET"), names("TEST_SET"))
+
+
+def default_roles(recordings: Sequence[Recording], split: Split | None) -> list[Recording]:
+    """The first third of the subjects train, if there are six. Of each other subject's walks, the
+    first half are gallery and the rest probes, unless some are marked with a probe set."""
+    walks = collections.defaultdict(list)
+    for one in recordings:
+        walks[one.label.subject].append(one.label.walk)
+    halves = {
+        s: set((w := list(dict.fromkeys(names)))[: (len(w) + 1) // 2]) for s, names in walks.items()
+    }
+    train = set(split.train if split else list(walks)[: len(walks) // 3 if len(walks) >= 6 else 0])
+    any_marked = any(one.label.probe_set for one in recordings)
+
+    def role(label: Label) -> str:
+        is_probe = label.probe_set if any_marked else label.walk not in halves[label.subject]
+        return "train" if label.subject in train else "probe" if is_probe else "gallery"
+
+    return [one._replace(label=one.label._replace(role=role(one.label))) for one in recordings]
+
+
+def protocol_of_roles(recordings: Sequence[Recording], summary: str) -> Protocol:
+    names = sorted({one.label.probe_set for one in recordings if one.label.role == "probe"})
+    require(
+        names, "There are no probes. A test subject needs two walks: one to enrol, one to probe."
+    )
+    gallery, train = Select(role="gallery"), Select(role="train")
+    unnamed = "all" if len(names) == 1 else "unmarked"
+    sets = {
+        n or unnamed: ProbeSet(Select(role="probe", probe_set=n), gallery, train) for n in names
+    }
+    return Protocol(summary, sets)
+
+
+def with_view(recordings: Sequence[Recording], view: str | None) -> list[Recording]:
+    """Those from one camera, whose name may be typed without its leading zeros."""
+    if view is None:
+        return list(recordings)
+    views = {one.label.view for one in recordings}
+    view = view if view in views else view.zfill(3)
+    if view not in views:
+        raise unknown("view", view, views - {""})
+    return [one for one in recordings if one.label.view == view]
+
+
+def make_plan(
+    protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
+) -> Plan:
+    recordings = with_view(recordings, view or protocol.view)
+    if view and (view := recordings[0].label.view) != protocol.view:
+        protocol = dataclasses.replace(protocol, view=view, published={})
+    if (
+        split
+        and protocol.test_subjects
+        and split != (protocol.train_subjects, protocol.test_subjects)
+    ):
+        summary = "its walks, with the split file's subjects"
+        protocol = dataclasses.replace(protocol, summary=summary, published={}, caveat="")
+    labels = _Labels([one.label for one in recordings])
+    split, notes = _subjects(protocol, labels, split)
+    trains = labels.fit(Select(subjects=tuple(set(split.train) - set(protocol.excluded))))
+    tests = labels.fit(Select(subjects=split.test))
+    rounds = _rounds(protocol, labels, trains, tests, notes)
+    _check_counts(protocol, labels, rounds)
+    used = np.unique(
+        np.concatenate([rows for r in rounds for rows in (r.train, r.probes, *r.galleries)])
+    )
+    renumber = functools.partial(np.searchsorted, used)
+    rounds = [
+        Round(
+            renumber(r.train),
+            [*map(renumber, r.galleries)],
+            {name: Trial(renumber(t.probes), t.gallery) for name, t in r.trials.items()},
+        )
+        for r in rounds
+    ]
+    return Plan(protocol, [recordings[row] for row in used], rounds, notes)
+
+
+class _Labels:
+    def __init__(self, labels: Sequence[Label]) -> None:
+        self.columns = dict(
+            zip(Label._fields, map(np.array, zip(*labels, strict=True)), strict=True)
+        )
+        self.fit = functools.cache(self._fit)
+
+    def _fit(self, select: Select) -> Bool[np.ndarray, " walks"]:
+        chosen = np.ones(len(self.columns["subject"]), bool)
+        for field in ("view", "role", "probe_set"):
+            if (value := getattr(select, field)) is not None:
+                chosen &= self.columns[field] == value
+        if select.subjects is not None:
+            chosen &= np.isin(self.columns["subject"], select.subjects)
+        if select.walks is not None:
+            names = set(self.columns["walk"].tolist())
+            wanted = [name for pattern in select.walks for name in fnmatch.filter(names, pattern)]
+            chosen &= np.isin(self.columns["walk"], wanted)
+        return chosen
+
+    def subjects(self, rows: np.ndarray | slice = slice(None)) -> Names:
+        return tuple(np.unique(self.columns["subject"][rows]).tolist())
+
+
+def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple[Split, list[Note]]:
+    roles, present, notes = labels.columns["role"], set(labels.subjects()), []
+    if split is not None:
+        if others := sorted(present - {*split.train, *split.test}):
+            notes.append(
+                Note("split", f"{len(others)} subjects are in neither list: {some(others)}")
+            )
+    elif protocol.train_subjects is not None and protocol.test_subjects is not None:
+        split = Split(protocol.train_subjects, protocol.test_subjects)
+    else:
+        require(
+            (roles != "").all(),
+            "This protocol's subject lists come with the dataset and are not public. Copy them into "
+            'a file like {"TRAIN_SET": ["00001", …], "TEST_SET": […]}, and give it as --split.',
+        )
+        split = Split(labels.subjects(roles == "train"), labels.subjects(roles != "train"))
+    if both := sorted(set(split.train) & set(split.test)):
+        raise LeakError(
+            f"In both training and test: {some(both)}. Keep each subject to one of them."
+        )
+    require(
+        present & set(split.test),
+        f"The data has none of the protocol's test subjects ({some(split.test, 3)}); it has "
+        f"{some(sorted(present), 3)}. Give the whole dataset, another --protocol, or a --split.",
+    )
+    for kind, wanted in zip(("training", "test"), split, strict=True):
+        if missing := [subject for subject in wanted if subject not in present]:
+            what = f"{len(missing)} of its {len(wanted)} {kind} subjects are not in the data"
+            notes.append(
+                Note("protocol", f"{what} ({some(missing)}); the figures are for the rest")
+            )
+    for subject in sorted(present & set(split.train) & set(protocol.excluded)):
+        notes.append(
+            Note(f"subject {subject}", f"left out of training: {protocol.excluded[subject]}")
+        )
+    return split, notes
+
+
+def _rounds(
+    protocol: Protocol,
+    labels: _Labels,
+    trains: Bool[np.ndarray, " walks"],
+    tests: Bool[np.ndarray, " walks"],
+    notes: list[Note],
+) -> list[Round]:
+    rounds: dict[Select, Round] = {}
+    galleries: dict[Select, list[Select]] = collections.defaultdict(list)
+    empty = []
+    for name, (probes, gallery, train, _) in protocol.probe_sets.items():
+        probe_rows, gallery_rows = (
+            np.flatnonzero(labels.fit(s) & tests) for s in (probes, gallery)
+        )
+        if not (len(probe_rows) and len(gallery_rows)):
+            empty.append(name)
+            continue
+        if train not in rounds:
+            rounds[train] = Round(np.flatnonzero(labels.fit(train) & trains), [], {})
+        if gallery not in galleries[train]:
+            galleries[train].append(gallery)
+            rounds[train].galleries.append(gallery_rows)
+        rounds[train].trials[name] = Trial(probe_rows, galleries[train].index(gallery))
+    require(rounds, "The test subjects have no gallery walks, or no probes. Check the data.")
+    if empty:
+        notes.append(Note("protocol", f"no probes or no gallery, so no figures, for {some(empty)}"))
+    return list(rounds.values())
+
+
+def _check_counts(protocol: Protocol, labels: _Labels, rounds: list[Round]) -> None:
+    train, probes = rounds[0].train, rounds[0].probes
+    gallery = np.concatenate(rounds[0].galleries)
+    found = {
+        "training walks": len(train),
+        "training subjects": len(labels.subjects(train)),
+        "gallery subjects": len(labels.subjects(gallery)),
+        "probes": len(probes),
+    }
+    wrong = [
+        f"{found[key]} {key}, not {n}" for key, n in protocol.counts.items() if found[key] != n
+    ]
+    if wrong:
+        raise GerfjaxError(
+            f"The data gives {'; '.join(wrong)} as published, so its figures would not compare. "
+            "Check --split and --pattern, or use --protocol=default for a split of your own."
+        )

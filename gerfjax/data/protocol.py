@@ -1,0 +1,89 @@
+"""A protocol as data: who trains, what the gallery is, and what each probe set holds."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import NamedTuple
+
+Names = tuple[str, ...]
+Figures = Mapping[str, Mapping[str, Mapping[str, float]]]  # method → probe set → measure → percent
+
+
+class Select(NamedTuple):
+    """The walks whose labels fit every field that is given."""
+
+    walks: Names | None = None  # shell patterns, such as "bg-*"
+    view: str | None = None
+    role: str | None = None
+    probe_set: str | None = None
+    subjects: Names | None = None
+
+
+class Cell(NamedTuple):
+    """A probe set's place in a table, such as probe view against gallery view."""
+
+    table: str
+    probe: str
+    gallery: str
+
+
+class ProbeSet(NamedTuple):
+    """Probe sets with equal `train` share one model."""
+
+    probes: Select
+    gallery: Select
+    train: Select = Select()
+    cell: Cell | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Protocol:
+    summary: str
+    probe_sets: Mapping[str, ProbeSet]
+    train_subjects: Names | None = None  # None: a split file or the walks' own roles say
+    test_subjects: Names | None = None
+    view: str | None = None  # the one view that it uses, unless another is asked for
+    means: Mapping[str, Names] = dataclasses.field(default_factory=dict)  # of probe sets
+    excluded: Mapping[str, str] = dataclasses.field(default_factory=dict)  # from training, and why
+    counts: Mapping[str, int] = dataclasses.field(default_factory=dict)  # as published; checked
+    published: Figures = dataclasses.field(default_factory=dict)
+    source: str = ""  # of the published figures
+    caveat: str = ""  # printed with every result
+
+
+def numbered(first: int, last: int, digits: int = 3, step: int = 1) -> Names:
+    return tuple(f"{number:0{digits}d}" for number in range(first, last + 1, step))
+
+
+def table_of(
+    table: str, probes: Mapping[str, Select], galleries: Mapping[str, Select]
+) -> dict[str, ProbeSet]:
+    """Every probe selection against every gallery, under the names that `cell_name` gives."""
+    return {
+        cell_name(table, row, column): ProbeSet(probe, gallery, cell=Cell(table, row, column))
+        for row, probe in probes.items()
+        for column, gallery in galleries.items()
+    }
+
+
+def cell_name(table: str, probe: str, gallery: str) -> str:
+    return f"{table} {probe} to {gallery}"
+
+
+def cross_view_means(table: str, views: Names) -> dict[str, Names]:
+    pairs = [(probe, gallery) for probe in views for gallery in views]
+    return {
+        table: tuple(cell_name(table, a, b) for a, b in pairs if a != b),
+        f"{table}_same_view": tuple(cell_name(table, a, b) for a, b in pairs if a == b),
+    }
+
+
+def published(*columns: tuple[str, str], **rows: tuple[float | None, ...]) -> Figures:
+    """A paper's table: columns as (probe set, measure), and a row of figures for each method."""
+    figures: dict[str, dict[str, dict[str, float]]] = {method: {} for method in rows}
+    for method, values in rows.items():
+        for (probe_set, measure), value in zip(columns, values, strict=True):
+            if value is not None:
+                figures[method].setdefault(probe_set, {})[measure] = value
+    return figures

@@ -1,0 +1,140 @@
+"""From the files of a tree to labelled recordings, by a pattern of their paths."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from gerfjax.errors import GerfjaxError, UnusableWalkError, require, some
+from gerfjax.reading import images, pickles
+from gerfjax.reading.tree import Folder
+from gerfjax.walk import Clip, Label, Note, Recording
+
+VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
+
+
+class Layout(NamedTuple):
+    """A regular expression for the end of a walk's path, without its suffix.
+
+    It has the group `subject`, and may have `walk` and `view`. A walk is a folder of frames, a
+    pickle or a video; where `averaged`, it is one image, a ready GEI.
+    """
+
+    pattern: str
+    averaged: bool = False
+
+
+class Leaf(NamedTuple):
+    """The files of one walk."""
+
+    parts: tuple[str, ...]
+    kind: str  # frames, gei, pickle or video
+    folder: Folder
+    name: str = ""  # of its one file, unless it is frames
+
+    @property
+    def where(self) -> str:
+        return f"{self.folder.where}/{self.name}" if self.name else self.folder.where
+
+
+class Found(NamedTuple):
+    recordings: list[Recording]
+    notes: list[Note]
+
+
+def file_kind(name: str) -> str | None:
+    lower = name.lower()
+    if lower.endswith(VIDEO_SUFFIXES):
+        return "video"
+    return "pickle" if lower.endswith(".pkl") else "gei" if images.is_image(name) else None
+
+
+def leaves(folders: Iterable[Folder], averaged: bool) -> Iterator[Leaf]:
+    """A folder with nothing readable is a walk too, so that an empty one gets named."""
+    for folder in folders:
+        kinds = {name: kind for name in folder.names if (kind := file_kind(name))}
+        files = {name: kind for name, kind in kinds.items() if averaged or kind != "gei"}
+        if not averaged and (len(kinds) > len(files) + 1 or not files):
+            yield Leaf(folder.parts, "frames", folder)
+        for name, kind in files.items():
+            stem = name.rpartition(".")[0]
+            is_opengait = kind == "pickle" and len(files) == 1 and len(folder.parts) > 1
+            names_folder = is_opengait and stem.startswith(folder.parts[-1])
+            yield Leaf(folder.parts if names_folder else (*folder.parts, stem), kind, folder, name)
+
+
+def is_empty(leaf: Leaf) -> bool:
+    return leaf.kind == "frames" and not any(map(images.is_image, leaf.folder.names))
+
+
+def load_leaf(leaf: Leaf, fps: float, mirror: bool = True, span: range | None = None) -> Clip:
+    """`span` picks frames: by the numbers in their names, or counted from 1 within one file."""
+    if leaf.kind == "frames":
+        clip = images.read_frames(leaf.folder.names, leaf.folder.read, fps, span)
+    elif leaf.kind == "gei":
+        clip = images.energy_clip(images.decode(leaf.folder.read(leaf.name)))
+    elif leaf.kind == "pickle":
+        data = leaf.folder.read(leaf.name)
+        try:
+            frames = pickles.load_array(data)
+        except pickles.RefusedPickleError as error:
+            raise GerfjaxError(f"{leaf.where}: {error}") from error
+        clip = images.array_clip(
+            frames[max(span.start - 1, 0) : span.stop - 1] if span else frames, fps
+        )
+    else:
+        raise UnusableWalkError("video is not read yet")
+    return dataclasses.replace(clip, mirror=mirror)
+
+
+def recording(leaf: Leaf, label: Label, fps: float, mirror: bool = True) -> Recording:
+    return Recording(label, leaf.where, functools.partial(load_leaf, leaf, fps, mirror))
+
+
+def match_layouts(
+    folders: Sequence[Folder], layouts: Sequence[Layout], fps: float, mirror: bool
+) -> Found:
+    """The walks of the first layout that finds any, with a note on each that it passes over."""
+    for layout in layouts:
+        pattern = _compile(layout.pattern)
+        found, others, any_files = [], [], False
+        for leaf in leaves(folders, layout.averaged):
+            if match := pattern.search("/".join(leaf.parts)):
+                groups = match.groupdict("")
+                label = Label(
+                    groups["subject"], groups.get("walk", "").lower(), groups.get("view", "")
+                )
+                found.append(recording(leaf, label, fps, mirror))
+                any_files |= not is_empty(leaf)
+            elif not is_empty(leaf):
+                others.append(Note(leaf.where, "left out: not named like the dataset's walks"))
+        if any_files:
+            return Found(found, others)
+    return Found([], [])
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        compiled = re.compile(f"(?:^|/)(?:{pattern})$", re.IGNORECASE)
+    except re.error as error:
+        raise GerfjaxError(f"The pattern {pattern} is no regular expression: {error}.") from error
+    require(
+        "subject" in compiled.groupindex,
+        f"The pattern {pattern} has no subject. Write it like (?P<subject>[^/]+)/(?P<walk>[^/]+).",
+    )
+    return compiled
+
+
+def in_order(recordings: Iterable[Recording]) -> list[Recording]:
+    """Sorted by label, so that no figure depends on how the files were packed."""
+    ordered = sorted(recordings, key=lambda one: one.label.sort_key())
+    for first, second in zip(ordered, ordered[1:], strict=False):
+        if first.label == second.label:
+            raise GerfjaxError(
+                f"Two walks are both {first.label}: {some((first.where, second.where))}. "
+                "Remove one, or give the folder of one copy."
+            )
+    return ordered

@@ -1,0 +1,139 @@
+"""A CSV file with a row for each walk."""
+
+from __future__ import annotations
+
+import csv
+import functools
+import io
+import math
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from gerfjax.errors import GerfjaxError, require, some, unknown
+from gerfjax.reading import text
+from gerfjax.reading.layout import Found, load_leaf
+from gerfjax.reading.single import single_leaf
+from gerfjax.walk import Clip, Label, Note, Recording
+
+COLUMNS = ("path", "subject", "role", "probe_set", "view", "first", "last", "fps")
+ROLES = ("train", "gallery", "probe")
+SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def read_manifest(path: Path, fps: float) -> Found:
+    notes: list[Note] = []
+    recordings = []
+    for line, row in _rows(path, notes):
+        try:
+            recordings.append(_recording(row, path.parent, fps))
+        except GerfjaxError as error:
+            raise GerfjaxError(f"{path}, line {line}: {error}") from error
+    require(recordings, f"{path} lists no walks. Add a row for each under the header.")
+    roleless = [one.where for one in recordings if not one.label.role]
+    require(
+        len(roleless) in (0, len(recordings)),
+        f"{path}: {some(roleless, 2)} have no role, but other rows do. Give every row one.",
+    )
+    _check_spelling({one.label.subject for one in recordings}, path)
+    return Found(recordings, notes)
+
+
+def _rows(path: Path, notes: list[Note]) -> Iterator[tuple[int, dict[str, str]]]:
+    """The rows under the header, which is the first line to name both required columns."""
+    lines = io.StringIO(text.decode(text.read_bytes(path), path), newline="").readlines()
+    try:
+        start, separator, header = _header(lines, path)
+        if extra := [name for name in header if name and name not in COLUMNS]:
+            notes.append(Note(str(path), f"columns not used: {some(extra)}"))
+        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+        for cells in reader:
+            line, cells = start + reader.line_num, [cell.strip() for cell in cells]
+            if not any(cells) or [*map(_column, cells)] == header:
+                continue
+            require(
+                not any(cells[len(header) :]),
+                f"{path}, line {line}: more cells than columns. Quote cells that hold {separator!r}.",
+            )
+            yield line, dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise GerfjaxError(f"{path} is not valid CSV: {error}. Check its quotes.") from error
+
+
+def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines[:100], 1):
+        for separator in ",;\t|":
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            header = [*map(_column, cells)]
+            if "path" in header and "subject" in header:
+                twice = [name for name in COLUMNS if header.count(name) > 1]
+                require(not twice, f"{path}: two columns are named {some(twice)}. Remove one.")
+                return number, separator, header
+    raise GerfjaxError(
+        f"{path}: no header with the columns path and subject. Add one, and save it as UTF-8 CSV."
+    )
+
+
+def _column(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+
+
+def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
+    for column in ("path", "subject"):
+        require(row.get(column), f"the {column} is empty. Fill it in, or delete the row.")
+    require("\0" not in row["path"], "the path holds a NUL. Save the file as UTF-8 CSV.")
+    name = row["path"].replace("\\", "/")
+    path = base / Path(name).expanduser() if name.startswith("~/") else base / name
+    require(
+        path.exists(), f"{path}: no such file or folder. Paths count from the manifest's folder."
+    )
+    role = row.get("role", "").lower()
+    if role and role not in ROLES:
+        raise unknown("role", role, ROLES)
+    first, last, fps = (
+        _number(row, "first", 0),
+        _number(row, "last", sys.maxsize >> 1),
+        _number(row, "fps", fps),
+    )
+    require(
+        first <= last and first % 1 == last % 1 == 0,
+        "first and last must be frame numbers, in order.",
+    )
+    require(1 <= fps <= 1000, "fps must be between 1 and 1000.")
+    span = range(int(first), int(last) + 1) if row.get("first") or row.get("last") else None
+    walk = f"{name}[{int(first)}:{int(last) if row.get('last') else ''}]" if span else name
+    subject = unicodedata.normalize("NFC", row["subject"])
+    label = Label(subject, walk, row.get("view", ""), role, row.get("probe_set", ""))
+    return Recording(label, str(path), functools.partial(_load, path, fps, span))
+
+
+def _load(path: Path, fps: float, span: range | None) -> Clip:
+    return load_leaf(single_leaf(path), fps, span=span)
+
+
+def _number(row: dict[str, str], column: str, default: float) -> float:
+    if not (cell := row.get(column)):
+        return default
+    require(
+        column == "fps" or not re.fullmatch(r"\d{1,3}[.,]\d{3}", cell),
+        f"{column} is '{cell}', which could be a decimal or thousands. Write the digits alone.",
+    )
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    require(0 <= value < 1e15, f"{column} is '{cell}'. Write a plain number, or leave it empty.")
+    return value
+
+
+def _check_spelling(subjects: set[str], path: Path) -> None:
+    """Two spellings of one name would make one person two, and could put them in both splits."""
+    seen: dict[str, str] = {}
+    for subject in sorted(subjects):
+        other = seen.setdefault(" ".join(subject.casefold().split()).lstrip("0"), subject)
+        require(
+            other == subject,
+            f"{path}: are '{other}' and '{subject}' one subject? Spell them alike, or further apart.",
+        )

@@ -1,0 +1,116 @@
+"""Everything that decides a run, in one place: the flags, config files and Python all fill it."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gerfjax.errors import GerfjaxError, require, unknown
+
+
+def _field(default: Any, text: str) -> Any:
+    return dataclasses.field(default=default, metadata={"help": text})
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    data: Any = _field(None, "A folder, an archive or a .csv manifest.")
+    dataset: str | None = _field(None, "A dataset's name; leave it out for data of your own.")
+    data_dir: str | None = _field(None, "Where prepared datasets lie (~/tensorflow_datasets).")
+    pattern: str | None = _field(
+        None, "A regular expression for walks' paths, with (?P<subject>…)."
+    )
+    fps: float | None = _field(None, "Frames a second of image folders (the dataset's, or 25).")
+    subjects: int = _field(60, "How many synthetic subjects.")
+    bvh: str | None = _field(
+        None, "Motion capture for the synthetic walkers: a file, folder or zip."
+    )
+    size: tuple[int, int] = _field((128, 88), "Rows x columns of image templates.")
+    protocol: str | None = _field(None, "Who trains, enrols and probes (the dataset's first).")
+    split: str | None = _field(None, "A JSON file with the lists TRAIN_SET and TEST_SET.")
+    view: str | None = _field(None, "The one camera view to use.")
+    methods: tuple[str, ...] = _field(
+        ("gei", "best"), "Named methods or recipes, with commas between."
+    )
+    set: Mapping[str, Any] = _field((), "plugin.option=value; repeat it, or put commas between.")
+    plugins: tuple[str, ...] = _field((), "Python files or modules that register plugins.")
+    tune: bool = _field(False, "Search each plugin's grid on held-out training subjects.")
+    seed: int = _field(0, "Seeds fitting, the bootstrap and synthetic data.")
+    out: str | None = _field(None, "Where to write the results.")
+    pictures: bool = _field(True, "Show pictures of people in the report; --nopictures does not.")
+    pdf: bool = _field(False, "Write the plots as PDF as well as SVG.")
+    all_scores: bool = _field(False, "Save score matrices past 25 million scores too.")
+
+    @classmethod
+    def of(cls, **values: Any) -> Settings:
+        """Checks the names, and brings text from a flag or a file to each field's type."""
+        known = [field.name for field in dataclasses.fields(cls)]
+        for name in values.keys() - known:
+            raise unknown("setting", name, known)
+        given = {name: value for name, value in values.items() if value is not None}
+        for name, value in given.items():
+            try:
+                given[name] = _CONVERT.get(name, str)(value)
+            except GerfjaxError:
+                raise
+            except (TypeError, ValueError):
+                raise GerfjaxError(f"{name} cannot be {value!r}. {help_of(name)}") from None
+        settings = cls(**{"set": {}} | given)
+        require(0 <= settings.seed < 2**32, "The seed must be from 0 to 4294967295.")
+        require(2 <= settings.subjects <= 10**6, "subjects must be from 2 to a million.")
+        require(settings.fps is None or 1 <= settings.fps <= 1000, "fps must be from 1 to 1000.")
+        return settings
+
+    def as_json(self) -> dict[str, Any]:
+        """With absolute paths, so that the run repeats from anywhere."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        for name in ("data", "data_dir", "split", "bvh", "out"):
+            is_path = isinstance(values[name], str | Path)
+            values[name] = str(Path(values[name]).expanduser().resolve()) if is_path else None
+        files = {name: str(Path(name).resolve()) for name in self.plugins if name.endswith(".py")}
+        return values | {"plugins": [files.get(name, name) for name in self.plugins]}
+
+
+def help_of(name: str) -> str:
+    return Settings.__dataclass_fields__[name].metadata["help"]
+
+
+def _items(value: Any) -> tuple[str, ...]:
+    pieces = str(value).split(",") if isinstance(value, str | Path) else map(str, value)
+    return tuple(piece.strip() for piece in pieces if piece.strip())
+
+
+def _options(value: Any) -> dict[str, Any]:
+    if hasattr(value, "keys"):
+        return dict(value)
+    pairs = [pair for item in _items(value) for pair in _items(item)]
+    return {key.strip(): text for key, text in (pair.split("=", 1) for pair in pairs)}
+
+
+def _size(value: Any) -> tuple[int, int]:
+    rows, columns = map(int, re.split(r"[x×,]", value.lower()) if isinstance(value, str) else value)
+    require(
+        min(rows, columns) >= 16 and max(rows, columns) <= 512,
+        "Each side of size must be from 16 to 512.",
+    )
+    return rows, columns
+
+
+def _truth(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(value)
+    return value
+
+
+_CONVERT: dict[str, Any] = {
+    "data": lambda value: value,
+    "fps": float,
+    "size": _size,
+    "set": _options,
+    **dict.fromkeys(("subjects", "seed"), int),
+    **dict.fromkeys(("methods", "plugins"), _items),
+    **dict.fromkeys(("tune", "pictures", "pdf", "all_scores"), _truth),
+}
