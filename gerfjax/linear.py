@@ -43,7 +43,9 @@ def leading_eigenvectors(
         values, vectors = np.linalg.eigh(whiten @ matrix @ whiten.T)
         vectors = whiten.T @ vectors[:, -count:]
     values, vectors = values[::-1][:count], vectors.T[::-1][:count]
-    return values, vectors * np.sign(np.take_along_axis(vectors, np.abs(vectors).argmax(1)[:, None], 1))
+    return values, vectors * np.sign(
+        np.take_along_axis(vectors, np.abs(vectors).argmax(1)[:, None], 1)
+    )
 
 
 def discriminants(
@@ -61,7 +63,9 @@ def enough(variances: Float[np.ndarray, " axes"], share: float) -> int:
     return min(int(np.searchsorted(total, share * total[-1])) + 1, len(variances))
 
 
-def split_by_subject(block: Block) -> tuple[Float[Array, "walks ..."], Float[Array, "subjects ..."]]:
+def split_by_subject(
+    block: Block,
+) -> tuple[Float[Array, "walks ..."], Float[Array, "subjects ..."]]:
     """Each walk less its subject's mean, and those means. Padding comes out as zeros."""
     flat = block.templates.reshape(len(block.templates), -1)
     means = matmul(block.members / jnp.maximum(block.members.sum(1, keepdims=True), 1), flat)
@@ -81,7 +85,9 @@ def mean_template(batches: Batches) -> Float[np.ndarray, "..."]:
 
 @functools.partial(jax.jit, static_argnums=1)
 def _class_sums(block: Block, project: Callable[..., Array], arguments: Any) -> tuple[Array, Array]:
-    deviations, means = split_by_subject(block._replace(templates=project(block.templates, *arguments)))
+    deviations, means = split_by_subject(
+        block._replace(templates=project(block.templates, *arguments))
+    )
     means *= jnp.sqrt(block.members.sum(1))[:, None, None]
     return einsum("wik,wjk->ij", deviations, deviations), einsum("sik,sjk->ij", means, means)
 
@@ -110,7 +116,9 @@ def principal_axes(
     axes = _compress(np.concatenate(held, 1), rank)
     variances = np.einsum("grd,grd->gr", axes, axes)
     variances *= variances > NEGLIGIBLE * variances.max(1, keepdims=True)
-    axes *= np.divide(1, np.sqrt(variances), np.zeros_like(variances), where=variances > 0)[..., None]
+    axes *= np.divide(1, np.sqrt(variances), np.zeros_like(variances), where=variances > 0)[
+        ..., None
+    ]
     return variances, axes
 
 

@@ -28,7 +28,9 @@ def _weighted_sum(
 
 
 @functools.partial(jax.jit, static_argnames="size")
-def _resize(images: Float[Array, "sums height width"], size: Size) -> Float[Array, "sums rows columns"]:
+def _resize(
+    images: Float[Array, "sums height width"], size: Size
+) -> Float[Array, "sums rows columns"]:
     return jax.image.resize(images, (len(images), *size), "linear")
 
 
@@ -41,7 +43,10 @@ def sum_frames(
         count = min(CHUNK, len(walk.frames) - start)
         frames = np.zeros((CHUNK, *walk.frames.shape[1:]), np.uint8)
         shares = np.zeros((len(weights), CHUNK), np.float32)
-        frames[:count], shares[:, :count] = walk.frames[start:][:count], weights[:, start:][:, :count]
+        frames[:count], shares[:, :count] = (
+            walk.frames[start:][:count],
+            weights[:, start:][:, :count],
+        )
         total += np.asarray(_weighted_sum(frames, shares))
     return total if total.shape[1:] == walk.size else np.asarray(_resize(total, walk.size))
 
@@ -97,5 +102,7 @@ def fdf(walk: Walk, *, harmonics: int = 3) -> Float[np.ndarray, "harmonics rows 
         turns = np.arange(harmonics)[:, None] * walk.numbers[run] / period
         waves[:, run] = weights[run] * np.exp(-2j * np.pi * turns)
         if waves.any():
-            amplitudes += np.hypot(*np.split(sum_frames(walk, np.vstack([waves.real, waves.imag])), 2))
+            amplitudes += np.hypot(
+                *np.split(sum_frames(walk, np.vstack([waves.real, waves.imag])), 2)
+            )
     return amplitudes / np.float32(255 * weights.sum())

@@ -52,5 +52,7 @@ class Lda:
         directions = linear.discriminants(scatter, batches.subject_count - 1, self.ridge)
         return Projection(mean, axes.T @ directions.T.astype(np.float32))
 
-    def embed(self, state: Projection, template: Float[Array, "..."]) -> Float[Array, " dimensions"]:
+    def embed(
+        self, state: Projection, template: Float[Array, "..."]
+    ) -> Float[Array, " dimensions"]:
         return _project(template[None], state).ravel()

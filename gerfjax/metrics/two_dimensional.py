@@ -50,7 +50,9 @@ def fit_2dpca(
 
 
 def _reduce(
-    templates: Float[Array, "walks ..."], mean: Float[Array, "..."], right: Float[Array, "columns k"]
+    templates: Float[Array, "walks ..."],
+    mean: Float[Array, "..."],
+    right: Float[Array, "columns k"],
 ) -> Float[Array, "walks rows k"]:
     return matmul(jax.vmap(as_matrix)(templates - mean), right)
 

@@ -39,7 +39,9 @@ def _apply(steps: tuple[Step, ...], states: tuple[Any, ...], templates: Array) -
 
     def local(states: tuple[Any, ...], templates: Array) -> Array:
         if light:
-            templates = jax.lax.map(lambda one: _through(steps[:light], states[:light], one), templates)
+            templates = jax.lax.map(
+                lambda one: _through(steps[:light], states[:light], one), templates
+            )
         return jax.vmap(lambda one: _through(steps[light:], states[light:], one))(templates)
 
     specs = (devices.EVERYWHERE, devices.BY_WALK)
@@ -52,7 +54,11 @@ def _apply(steps: tuple[Step, ...], states: tuple[Any, ...], templates: Array) -
 def _compare(metric: Step, state: Any, probes: Array, gallery: Array) -> Array:
     specs = (devices.EVERYWHERE, devices.BY_WALK, devices.EVERYWHERE)
     return jax.shard_map(
-        metric.compare, mesh=devices.mesh(), in_specs=specs, out_specs=devices.BY_WALK, check_vma=False
+        metric.compare,
+        mesh=devices.mesh(),
+        in_specs=specs,
+        out_specs=devices.BY_WALK,
+        check_vma=False,
     )(state, probes, gallery)
 
 
@@ -98,7 +104,9 @@ class Channel:
 
         return source.map(apply, self.shape_after(source.shape))
 
-    def embed(self, templates: Rows, rows: Int[np.ndarray, " walks"]) -> Float[np.ndarray, "walks ..."]:
+    def embed(
+        self, templates: Rows, rows: Int[np.ndarray, " walks"]
+    ) -> Float[np.ndarray, "walks ..."]:
         """Those rows after every step. All batches are padded to one size, so it compiles once."""
         size = devices.batch_size() if len(rows) > 4 else devices.mesh().size
         out = _aligned_empty((len(rows), *self.shape_after(tuple(templates.shape[1:]))))
@@ -167,4 +175,6 @@ def _checked(step: Step, state: Any) -> Any:
                 f"The {step.kind} '{step.name}' fitted a state that is not all finite numbers. "
                 "`fit` must return arrays, alone or in a dict, tuple or NamedTuple."
             )
-    return jax.tree.map(lambda leaf: leaf.astype(jax.dtypes.canonicalize_dtype(leaf.dtype), copy=False), state)
+    return jax.tree.map(
+        lambda leaf: leaf.astype(jax.dtypes.canonicalize_dtype(leaf.dtype), copy=False), state
+    )

@@ -40,6 +40,7 @@ class Templates:
     usable: dict[Step, Bool[np.ndarray, " walks"]]
     short: Bool[np.ndarray, " walks"]
     digests: list[bytes]  # of the first template; empty where there is none
+    checksums: dict[Step, bytes]  # of each feature's templates
     notes: list[Note]
 
     def usable_for(self, method: Method) -> Bool[np.ndarray, " walks"]:
@@ -83,7 +84,7 @@ def read_all(
         ]
         if walk.is_short:
             rule = "never used for training, and averaged over all its frames"
-            what = f"{len(walk.frames)} usable frames are less than a gait cycle: {rule}"
+            what = f"shorter than a gait cycle: {rule}"
             notes.append(Note(recording.where, what))
         templates = {}
         for feature in features:
@@ -102,6 +103,7 @@ def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size:
     stores: dict[Step, Store] = {}
     usable = {feature: np.zeros(count, bool) for feature in features}
     short, digests, notes = np.zeros(count, bool), [b""] * count, []
+    sums = {feature: hashlib.sha256() for feature in features}
     for row, reading in enumerate(read_all(recordings, features, size)):
         notes += reading.notes
         short[row] = reading.walk is not None and reading.walk.is_short
@@ -115,9 +117,14 @@ def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size:
             )
             stores[feature].write(row, template[None])
             usable[feature][row] = True
-            digests[row] = digests[row] or hashlib.sha256(template.tobytes()).digest()
+            digest = hashlib.sha256(np.ascontiguousarray(template)).digest()
+            digests[row] = digests[row] or digest
+            sums[feature].update(b"%d" % row + digest)
     for feature in features:
         if feature not in stores:
             first = next(note for note in notes if note.what.startswith(("walk left", "no ")))
             require(False, f"No walk gives a {feature.name} template. {first.where}: {first.what}.")
-    return Templates([r.label for r in recordings], stores, usable, short, digests, notes)
+    checksums = {feature: total.digest() for feature, total in sums.items()}
+    return Templates(
+        [r.label for r in recordings], stores, usable, short, digests, checksums, notes
+    )

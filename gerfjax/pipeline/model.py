@@ -51,7 +51,9 @@ class Model:
     ) -> Float[np.ndarray, "probes gallery"]:
         """Distances between two arrays of templates; smaller is more alike."""
         galleries = [_sample(self.method, gallery, gallery_subjects)]
-        return np.concatenate([block for (block,) in self.score(_sample(self.method, probes), galleries)])
+        return np.concatenate(
+            [block for (block,) in self.score(_sample(self.method, probes), galleries)]
+        )
 
     def score(
         self, probes: Sample, galleries: Sequence[Sample]
@@ -89,7 +91,9 @@ class Model:
             return scores
 
         def of_chain(chain: Chain, channels: tuple[Channel, ...]) -> np.ndarray:
-            parts = devices.issue(lambda c: normalised(distances(chain, c), len(channels) > 1), channels)
+            parts = devices.issue(
+                lambda c: normalised(distances(chain, c), len(channels) > 1), channels
+            )
             scores = fuse(track(parts, "Scoring", len(channels)), chain.rule)
             return chain.weight * normalised(scores, True) if len(self.channels) > 1 else scores
 
@@ -106,12 +110,16 @@ def _compare(
         size = channel.tile_size(templates.shape[1:])
         parts = np.split(gallery.rows, range(size, len(gallery.rows), size))
         subjects = np.unique(gallery.subjects, return_inverse=True)[1]
-        return channel.distances(embedded, (channel.embed(templates, rows) for rows in parts), subjects)
+        return channel.distances(
+            embedded, (channel.embed(templates, rows) for rows in parts), subjects
+        )
 
     return to(galleries[0]) if len(galleries) == 1 else np.hstack([*map(to, galleries)])
 
 
-def fit_model(method: Method | str, templates: Any, subjects: Iterable[Any], seed: int = 0) -> Model:
+def fit_model(
+    method: Method | str, templates: Any, subjects: Iterable[Any], seed: int = 0
+) -> Model:
     """Fits a method on an array of templates, such as GEIs of shape (walks, 128, 88).
 
     A fusion of several features takes a dict from each feature's name to its templates.
@@ -172,9 +180,12 @@ def _sample(method: Method, templates: Any, subjects: Iterable[Any] | None = Non
     count = len(next(iter(arrays.values())))
     labels = np.arange(count) if subjects is None else np.array(list(subjects))
     for feature, array in arrays.items():
-        require(len(array) == len(labels) > 0, f"{len(array)} templates for {len(labels)} subjects.")
         require(
-            feature.entry.gives != "energy" or (array.ndim == 3 and 0 <= array.min() <= array.max() <= 1),
+            len(array) == len(labels) > 0, f"{len(array)} templates for {len(labels)} subjects."
+        )
+        require(
+            feature.entry.gives != "energy"
+            or (array.ndim == 3 and 0 <= array.min() <= array.max() <= 1),
             "GEIs must have the shape (walks, rows, columns) and values in [0, 1]. "
             "Divide 8-bit ones by 255.",
         )

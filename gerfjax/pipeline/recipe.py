@@ -1,8 +1,8 @@
 """Methods as text.
 
-    method = chain[@weight][+chain[@weight]…]
-    chain  = feature/transform/…/metric[/sum or /min], or a named method[/sum or /min]
-    plugin = name[:option=value…]
+method = chain[@weight][+chain[@weight]…]
+chain  = feature/transform/…/metric[/sum or /min], or a named method[/sum or /min]
+plugin = name[:option=value…]
 """
 
 from __future__ import annotations
@@ -93,18 +93,24 @@ def parse_methods(texts: Sequence[str], options: Mapping[str, Any]) -> dict[str,
     """The methods by name, with each ``plugin.option`` set wherever that plugin is used."""
     require(texts, "Name at least one method. `gerfjax list` shows them.")
     methods = {text.strip(): parse_method(text) for text in texts}
-    used = {step.name for method in methods.values() for step in method.plugins}
-    changes: dict[str, dict[str, Any]] = {name: {} for name in used}
+    change = _setter([step for method in methods.values() for step in method.plugins], options)
+    return {name: method.edit(change) for name, method in methods.items()}
+
+
+def parse_feature(text: str, options: Mapping[str, Any]) -> Step:
+    step = parse_step(FEATURES, text)
+    return _setter([step], options)(step)
+
+
+def _setter(steps: Sequence[Step], options: Mapping[str, Any]) -> Callable[[Step], Step]:
+    changes: dict[str, dict[str, Any]] = {step.name: {} for step in steps}
     for key, value in options.items():
         name, dot, option = key.partition(".")
         require(dot, f"'{key}' names no plugin. Write it as plugin.option, like sd_gerf.responses.")
-        if name not in used:
-            raise unknown("plugin of these methods", name, used)
+        if name not in changes:
+            raise unknown("plugin of this run", name, changes)
         changes[name][option] = value
-    return {
-        name: method.edit(lambda step: step.with_options(changes[step.name]))
-        for name, method in methods.items()
-    }
+    return lambda step: step.with_options(changes[step.name])
 
 
 def parse_step(registry: Registry, text: str) -> Step:
@@ -159,12 +165,8 @@ def _parse_named(text: str, within: tuple[str, ...]) -> Method:
             f"{' and '.join(sorted(owners))} each have an option '{option}'. "
             f"Say which, with --set={min(owners)}.{option}={value}.",
         )
-        method = _with_option(method, owners.pop(), option, value)
+        method = method.edit(_setter(method.plugins, {f"{owners.pop()}.{option}": value}))
     return method
-
-
-def _with_option(method: Method, plugin: str, option: str, value: str) -> Method:
-    return method.edit(lambda step: step.with_options({option: value} if step.name == plugin else {}))
 
 
 def _check_kinds(chain: Chain) -> None:

@@ -93,7 +93,11 @@ class Step:
         if self.kind == "metric":
             out = self.plugin.embed(state, template) if self.has("embed") else template
         else:
-            out = self.plugin(template) if self.is_function else self.plugin.transform(state, template)
+            out = (
+                self.plugin(template)
+                if self.is_function
+                else self.plugin.transform(state, template)
+            )
         require(hasattr(out, "shape"), f"The {self.kind} '{self.name}' must return one array.")
         return jnp.asarray(out, jnp.float32)
 

@@ -56,7 +56,9 @@ def _tune_chain(chain: Chain, inner: Sample, held_out: Sample, key: Array) -> Ch
     points = list(_branches([Channel()], chain.steps[:-1], batches, key))
     best, best_value = chain, -np.inf
     for channels in track(points, "Tuning", len(points)):
-        swept = list(devices.issue(lambda c: _sweep_metric(chain, c, batches, held_out, key), channels))
+        swept = list(
+            devices.issue(lambda c: _sweep_metric(chain, c, batches, held_out, key), channels)
+        )
         for variants in zip(*swept, strict=True):
             for rule in RULES if len(channels) > 1 else (chain.rule,):
                 scores = z_normalise(fuse((scores.copy() for _, scores in variants), rule))

@@ -28,7 +28,7 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
     """
     if clip.averaged:
         frames = _fit_energy(clip.masks[0], size)[None]
-        return Walk(frames, np.zeros(1, int), clip.fps, size=size, averaged=True, notes=clip.notes)
+        return Walk(frames, np.zeros(1, int), size=size, averaged=True, short=clip.short)
     numbers = np.arange(len(clip.masks)) if clip.numbers is None else clip.numbers
     shapes = np.array([mask.shape for mask in clip.masks])
     if is_cropped := _is_cropped(clip.masks):
@@ -147,7 +147,9 @@ def _face_left(
         headings = headings[sure[np.abs(middles[:, None] - middles[sure]).argmin(1)]]
     for run, heading in zip(runs, headings, strict=True):
         for stack in stacks if heading > 0 else ():
-            stack[run] = cv2.flip(stack[run].reshape(-1, stack.shape[2]), 1).reshape(stack[run].shape)
+            stack[run] = cv2.flip(stack[run].reshape(-1, stack.shape[2]), 1).reshape(
+                stack[run].shape
+            )
 
 
 def _foot_slip(frames: UInt8[np.ndarray, "frames rows columns"]) -> float:

@@ -58,7 +58,8 @@ def autocorrelation(
 def _summit(score: Float[np.ndarray, " lags"], peak: int) -> float:
     """The top of the parabola through a peak and its neighbours."""
     before, at, after = score[peak - 1 : peak + 2]
-    return float(peak + (before - after) / (2 * (before - 2 * at + after)))
+    summit = peak + (before - after) / (2 * (before - 2 * at + after))
+    return round(float(summit) * 256) / 256  # exact in float32, as a prepared dataset keeps it
 
 
 def find_phase(

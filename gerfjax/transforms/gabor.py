@@ -51,7 +51,9 @@ class Gabor:
         chex.assert_rank(image, 2)
         height, width = image.shape
         padded = jnp.pad(image, ((self.window // 2,) * 2, (0, 0)))
-        patches = jnp.stack([padded[top : top + height : self.stride] for top in range(self.window)])
+        patches = jnp.stack(
+            [padded[top : top + height : self.stride] for top in range(self.window)]
+        )
 
         def products(angles: np.ndarray, down_parts: int, across_parts: int) -> Array:
             """Cosine and sine parts, first down the columns and then along the rows."""
@@ -78,13 +80,17 @@ class Gabor:
         falling = magnitude(cos_cos + sin_sin, sin_cos - cos_sin)
         return jnp.concatenate([level, rising, upright, falling[:, :, ::-1]], 2)
 
-    def _taps(self, directions: Float[np.ndarray, " angles"]) -> Float[np.ndarray, "filters 2 window"]:
+    def _taps(
+        self, directions: Float[np.ndarray, " angles"]
+    ) -> Float[np.ndarray, "filters 2 window"]:
         """The cosine and sine parts along one axis, for each scale and then each angle."""
         wave = self.frequency * math.pi / math.sqrt(2) ** np.arange(self.scales)[:, None, None]
         offsets = np.arange(self.window) - self.window // 2
         narrowness = wave / (self.sigma * math.pi)
         envelope = narrowness * np.exp(-((narrowness * offsets) ** 2) / 2)
-        taps = (envelope * np.exp(1j * wave * directions[:, None] * offsets)).reshape(-1, self.window)
+        taps = (envelope * np.exp(1j * wave * directions[:, None] * offsets)).reshape(
+            -1, self.window
+        )
         return np.stack([taps.real, taps.imag], 1).astype(np.float32)
 
     def _bands(

@@ -54,7 +54,9 @@ def grey_levels(energy: Float[Array, "..."]) -> Int[Array, "..."]:
     return jnp.clip(jnp.round(energy * (LEVELS - 1)), 0, LEVELS - 1).astype(jnp.int32)
 
 
-def respond(response: Response, energy: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
+def respond(
+    response: Response, energy: Float[Array, "rows columns"]
+) -> Float[Array, "rows columns"]:
     """Eq. 2 and Eq. 7, by look-up."""
     levels = grey_levels(energy).reshape(len(response.table), -1)
     values = jnp.take_along_axis(response.table, levels, 1, mode="promise_in_bounds")

@@ -1,0 +1,3 @@
+from gerfjax.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""The command line: a small absl module for each command. Nothing here imports JAX before it runs."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import gerfjax
+from gerfjax.errors import unknown
+
+COMMANDS = {
+    "demo": "Compare methods on synthetic walkers; needs no data",
+    "list": "Show the datasets, protocols, methods and plugins",
+    "inspect": "Count, picture and check the walks of some data",
+    "prepare": "Build a dataset for TFDS",
+    "evaluate": "Fit and score methods under a protocol, and write a report",
+    "extract": "Save templates and labels for use elsewhere",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name == "--version":
+        print(gerfjax.__version__)
+    elif name in ("--help", "-h", "help"):
+        listed = "\n".join(f"  {command:<9} {summary}" for command, summary in COMMANDS.items())
+        print(f"{gerfjax.__doc__}\n\nUsage: gerfjax COMMAND [--help]\n\n{listed}")
+    elif name not in COMMANDS:
+        sys.exit(f"error: {unknown('command', name, COMMANDS)}")
+    else:
+        importlib.import_module(f"gerfjax.cli.{name}").COMMAND.main(arguments)
+    sys.exit(0)

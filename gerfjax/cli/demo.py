@@ -1,0 +1,20 @@
+from typing import Any
+
+from gerfjax.cli import evaluate
+from gerfjax.cli.command import Command
+
+
+def run(**flags: Any) -> None:
+    """Draws synthetic walkers in coats and with bags, and compares methods on them."""
+    evaluate.run(None, dataset="synthetic", **flags)
+
+
+COMMAND = Command(
+    "gerfjax demo",
+    run,
+    ("subjects", "seed", "plugins", "set"),
+    {
+        "methods": ("gei,geni,sd_gerf,gabor_gei,gabor_sd_gerf", "Methods to compare."),
+        "out": ("runs/demo", "Where to write the results."),
+    },
+)

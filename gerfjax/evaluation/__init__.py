@@ -1,0 +1,1 @@
+"""The harness, its error rates and statistics, and what a run writes."""

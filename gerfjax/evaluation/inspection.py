@@ -1,0 +1,143 @@
+"""A look at data before any run: counts, periods, pictures, and all that would be left out."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from gerfjax.config import resolve
+from gerfjax.data.loading import open_data, plan_for
+from gerfjax.data.plan import LeakError, with_view
+from gerfjax.errors import GerfjaxError, require
+from gerfjax.evaluation.harness import duplicate_notes, roles_of
+from gerfjax.files import atomic, fresh_name, write_csv
+from gerfjax.pipeline.extraction import read_all
+from gerfjax.pipeline.recipe import parse_feature
+from gerfjax.walk import Label, Note, Walk
+
+if TYPE_CHECKING:
+    from jaxtyping import UInt8
+
+SHEET_WALKS, SHEET_FRAMES, SHEET_HEIGHT = 48, 8, 96
+
+
+@dataclasses.dataclass(frozen=True)
+class Inspection:
+    walks: list[tuple[Label, int, float | None]]  # usable frames, and the period in seconds
+    notes: list[Note]
+    sheet: UInt8[np.ndarray, "rows columns 3"]
+    folder: Path | None = None
+
+    def __str__(self) -> str:
+        labels = [label for label, _, _ in self.walks]
+        frames = [count for _, count, _ in self.walks if count]
+        periods = [period for _, _, period in self.walks if period]
+        views = sorted({label.view for label in labels} - {""})
+        lines = [
+            f"{len(labels)} walks of {len({label.subject for label in labels})} subjects; "
+            f"{len(labels) - len(frames)} cannot be used."
+            + f" Views: {', '.join(views)}."
+            * bool(views)
+        ]
+        for title, values, form in (
+            ("Usable frames", frames, ".0f"),
+            ("Period in seconds", periods, ".2f"),
+        ):
+            if values:
+                low, middle, high = (
+                    format(value, form) for value in np.percentile(values, [0, 50, 100])
+                )
+                lines.append(
+                    f"{title}: {low} to {high}, median {middle}, over {len(values)} walks."
+                )
+        serious = [note for note in self.notes if not note.routine]
+        lines += [f"{note.where}: {note.what}" for note in serious]
+        if routine := len(self.notes) - len(serious):
+            lines.append(
+                f"{routine} more notes list the blank and partial frames that are left out."
+            )
+        if self.folder:
+            lines.append(f"Wrote walks.csv, notes.csv and sheet.png to {self.folder}")
+        return "\n".join(lines)
+
+
+def inspect(data: Any = None, **settings: Any) -> Inspection:
+    """Reads every walk. With `out`, writes tables and a contact sheet to that folder."""
+    resolved = resolve(data=data, **settings)
+    found = open_data(resolved)
+    recordings, notes = with_view(found.recordings, resolved.view), list(found.notes)
+    try:
+        plan = plan_for(resolved, found._replace(notes=[]))
+        roles = {plan.recordings[row].label[:3]: role for row, role in roles_of(plan).items()}
+        notes += plan.notes
+    except LeakError:
+        raise
+    except GerfjaxError as error:
+        roles = {}
+        notes.append(Note("evaluate would stop", str(error)))
+    gei = parse_feature("gei", {})
+    shown = set(np.linspace(0, len(recordings) - 1, SHEET_WALKS).round().astype(int))
+    walks, digests, strips = [], [], []
+    for row, (walk, templates, said) in enumerate(read_all(recordings, [gei], resolved.size)):
+        label = recordings[row].label
+        notes += said
+        digests.append(hashlib.sha256(templates[gei].tobytes()).digest() if walk else b"")
+        period = walk.period / walk.fps if walk and walk.period else None
+        walks.append((label, len(walk.frames) if walk else 0, period))
+        if walk and row in shown:
+            strips.append(_strip(label, walk, templates[gei]))
+    notes += duplicate_notes(
+        recordings, digests, [roles.get(one.label[:3], "unused") for one in recordings]
+    )
+    inspection = Inspection(walks, notes, _sheet(strips))
+    return _save(inspection, Path(resolved.out).expanduser()) if resolved.out else inspection
+
+
+def _strip(label: Label, walk: Walk, energy: np.ndarray) -> UInt8[np.ndarray, "rows columns 3"]:
+    """The GEI, then frames from across the walk, with each mask tinted over its video frame."""
+    size = (round(SHEET_HEIGHT * walk.size[1] / walk.size[0]), SHEET_HEIGHT)
+    tiles = [np.dstack([255 * energy] * 3)]
+    for frame in np.linspace(0, len(walk.frames) - 1, SHEET_FRAMES).round().astype(int):
+        mask = walk.frames[frame][..., None] * float(not walk.averaged)
+        tiles.append(
+            mask * [1, 1, 1]
+            if walk.grey is None
+            else 0.75 * walk.grey[frame][..., None] + mask * [0, 0.1, 0.5]
+        )
+    strip = np.hstack(
+        [
+            cv2.resize(tile.clip(0, 255).astype(np.uint8), size, interpolation=cv2.INTER_AREA)
+            for tile in tiles
+        ]
+    )
+    strip = np.pad(strip, ((18, 4), (0, 8), (0, 0)), constant_values=255)
+    return cv2.putText(
+        strip, str(label), (2, 13), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
+    )
+
+
+def _sheet(strips: list[np.ndarray]) -> UInt8[np.ndarray, "rows columns 3"]:
+    if len(strips) < 9:
+        return np.vstack(strips or [np.full((1, 1, 3), 255, np.uint8)])
+    strips = strips + [np.full_like(strips[0], 255)] * (-len(strips) % 3)
+    return np.vstack([np.hstack(strips[start : start + 3]) for start in range(0, len(strips), 3)])
+
+
+def _save(inspection: Inspection, folder: Path) -> Inspection:
+    require(not folder.is_file(), f"{folder} is a file. Give --out a folder.")
+    if any((folder / name).exists() for name in ("walks.csv", "notes.csv", "sheet.png")):
+        folder = fresh_name(folder)
+    rows = (
+        [*label[:3], frames, period and round(period, 3)]
+        for label, frames, period in inspection.walks
+    )
+    write_csv(folder / "walks.csv", ["subject", "walk", "view", "frames", "period_seconds"], rows)
+    write_csv(folder / "notes.csv", ["where", "what"], (note[:2] for note in inspection.notes))
+    with atomic(folder / "sheet.png") as draft:
+        draft.write_bytes(cv2.imencode(".png", inspection.sheet)[1].tobytes())
+    return dataclasses.replace(inspection, folder=folder)

@@ -1,0 +1,126 @@
+"""Exact error rates from distances that come in tiles. Smaller distances are better matches.
+
+The false non-match rate steps only at genuine scores. So every corner of the curve is known
+from how many impostor scores lie below, and at, each genuine one, and those counts add up over
+tiles. NumPy does the counting: it sorts many times faster than XLA does on a CPU.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gerfjax import parallel
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
+TILE = 1 << 20  # scores
+
+
+class Curve(NamedTuple):
+    """The corners of the DET curve, from accepting nothing to accepting all. ROC is 1 − `fnmr`."""
+
+    fmr: Float[np.ndarray, "... points"]
+    fnmr: Float[np.ndarray, "... points"]
+
+    @property
+    def eer(self) -> Float[np.ndarray, "..."]:
+        """Where the curve, with straight lines between its corners, crosses FMR = FNMR."""
+        after = np.argmax(self.fmr >= self.fnmr, -1)[..., None]
+        (fmr0, fmr1), (fnmr0, fnmr1) = (
+            [np.take_along_axis(rate, at, -1)[..., 0] for at in (after - 1, after)] for rate in self
+        )
+        return fmr0 + (fmr1 - fmr0) * (fnmr0 - fmr0) / (fnmr0 - fmr0 + fmr1 - fnmr1)
+
+    def fnmr_at(self, fmr: Float[np.ndarray, " rates"]) -> Float[np.ndarray, " rates"]:
+        """The lowest false non-match rate at no more than each false match rate."""
+        return self.fnmr[np.searchsorted(self.fmr, fmr, "right") - 1]
+
+
+def corners(genuine: Float[np.ndarray, " pairs"]) -> Float[np.ndarray, " thresholds"]:
+    """A threshold just under, and one at, each distinct genuine score, in rising order."""
+    distinct = np.unique(genuine)
+    return np.stack([np.nextafter(distinct, -np.inf), distinct], 1).ravel()
+
+
+def accepted(
+    scores: Float[np.ndarray, "..."], thresholds: Float[np.ndarray, " thresholds"]
+) -> Int[np.ndarray, " thresholds"]:
+    """How many of the scores are at or under each threshold."""
+    return np.searchsorted(np.sort(scores, axis=None), thresholds, "right")
+
+
+def curve_of(
+    genuine: Float[np.ndarray, "... thresholds"],
+    impostor: Float[np.ndarray, "... thresholds"],
+) -> Curve:
+    """From the shares of each kind of pair that rising thresholds accept."""
+    ends = [(0, 0)] * (genuine.ndim - 1) + [(1, 1)]
+    fmr, true_matches = (
+        np.pad(share, ends, constant_values=(0, 1)) for share in (impostor, genuine)
+    )
+    return Curve(fmr, 1 - true_matches)
+
+
+def det_curve(
+    genuine: Float[np.ndarray, " pairs"], impostor: Float[np.ndarray, "..."] | Iterable[np.ndarray]
+) -> Curve:
+    """The exact curve. `impostor` is one array, or tiles that are each seen once."""
+    genuine = np.asarray(genuine)
+    if isinstance(impostor, np.ndarray):
+        genuine = genuine.astype(np.result_type(genuine, impostor, np.float32))
+        impostor = np.array_split(impostor.ravel(), -(-impostor.size // TILE))
+    thresholds = corners(genuine)
+    counts, total = np.zeros(len(thresholds), np.int64), 0
+    for count, size in parallel.ordered_map(
+        lambda tile: (accepted(tile, thresholds), np.size(tile)), impostor, parallel.cores()
+    ):
+        counts += count
+        total += size
+    return curve_of(accepted(genuine, thresholds) / len(genuine), counts / total)
+
+
+def ranks(
+    distances: Float[np.ndarray, "probes gallery"],
+    same: Bool[np.ndarray, "probes gallery"],
+    starts: Int[np.ndarray, " subjects"],
+) -> Float[np.ndarray, " probes"]:
+    """The true subject's rank, each subject at its nearest walk; a tie counts against it.
+
+    A subject's walks are adjacent, from its entry in `starts`. With no true match it is infinite.
+    """
+    nearest = (
+        np.minimum.reduceat(distances, starts, 1) if len(starts) < same.shape[1] else distances
+    )
+    true = np.min(distances, 1, where=same, initial=np.inf)
+    return np.where(np.isfinite(true), np.count_nonzero(nearest <= true[:, None], 1), np.inf)
+
+
+def average_precision(
+    distances: Float[np.ndarray, "probes gallery"], same: Bool[np.ndarray, "probes gallery"]
+) -> Float[np.ndarray, " probes"]:
+    """Over gallery walks, with tied walks retrieved together. With no true match it is 0."""
+    out = np.zeros(len(distances))
+    for probe, (row, true) in enumerate(zip(distances, same, strict=True)):
+        if len(genuine := row[true]) and np.isfinite(top := genuine.max()):
+            out[probe] = np.mean(accepted(genuine, genuine) / accepted(row[row <= top], genuine))
+    return out
+
+
+def cmc(rank: Float[np.ndarray, " probes"], most: int) -> Float[np.ndarray, " most"]:
+    return accepted(rank, np.arange(1.0, most + 1)) / len(rank)
+
+
+def open_set_rate(
+    true: Float[np.ndarray, " probes"], false: Float[np.ndarray, " probes"], alarms: float
+) -> float:
+    """The share of probes rightly named, at a threshold that lets in `alarms` of strangers.
+
+    Each probe plays a stranger with its own subject left out: `false` is its nearest other.
+    NaN where there are too few probes to set such a threshold.
+    """
+    allowed = int(alarms * len(false) + 1e-9)
+    return float(np.mean((true < false) & (true < np.sort(false)[allowed]))) if allowed else np.nan

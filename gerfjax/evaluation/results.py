@@ -1,0 +1,177 @@
+"""What a run found, and its tables."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gerfjax.data.plan import Plan
+from gerfjax.evaluation.bootstrap import Difference, interval, paired
+from gerfjax.evaluation.measures import MEASURES, RESAMPLED, Figures
+from gerfjax.settings import Settings
+from gerfjax.walk import Note
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
+TITLES = {"rank1": "Rank-1", "rank5": "Rank-5", "map": "mAP", "eer": "EER", "z_eer": "z-EER"}
+COMPARED = ("rank1", "z_eer")
+
+
+class Row(NamedTuple):
+    """One method on one probe set. Rates are in percent."""
+
+    probes: int
+    gallery: int
+    figures: Figures
+
+    def value(self, measure: str) -> float:
+        return float(self.figures.values[MEASURES.index(measure)])
+
+    def replicates(self, measure: str) -> Float[np.ndarray, " draws"]:
+        return self.figures.replicates[RESAMPLED.index(measure)]
+
+    def interval(self, measure: str) -> tuple[float, float]:
+        return interval(self.replicates(measure))
+
+    def against(self, other: Row, measure: str) -> Difference:
+        difference = self.value(measure) - other.value(measure)
+        return paired(difference, self.replicates(measure) - other.replicates(measure))
+
+
+class Miss(NamedTuple):
+    """Rows of the plan's recordings: a probe, and its nearest true and false matches."""
+
+    probe: int
+    true: int
+    false: int
+    rank: int
+    margin: float
+
+
+class Outcome(NamedTuple):
+    """All that is kept of one method."""
+
+    recipes: list[str]  # with every option; one for each model, since tuning may differ
+    rows: dict[str, Row]
+    misses: list[Miss]
+    responses: list[Float[np.ndarray, "rows 256"]]
+    examples: list[Float[np.ndarray, "walks rows columns"]]  # a few channels of a few walks
+    seconds: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Results:
+    settings: Settings
+    plan: Plan
+    outcomes: dict[str, Outcome]
+    notes: list[Note]
+    description: str  # the data, protocol and counts
+
+    @property
+    def probe_sets(self) -> list[str]:
+        """Those with figures, other than the cells of a table, in the protocol's order."""
+        protocol = self.plan.protocol
+        plain = [name for name, entry in protocol.probe_sets.items() if entry.cell is None]
+        found = next(iter(self.outcomes.values())).rows
+        return [name for name in (*plain, *protocol.means) if name in found]
+
+    def published(self, method: str, probe_set: str, measure: str) -> float:
+        return (
+            self.plan.protocol.published.get(method, {}).get(probe_set, {}).get(measure, math.nan)
+        )
+
+    def record(self, method: str, probe_set: str) -> dict[str, Any]:
+        """A row of results.csv: rates in percent, intervals, and differences from the first method."""
+        row = self.outcomes[method].rows[probe_set]
+        first = next(iter(self.outcomes.values())).rows[probe_set]
+        record: dict[str, Any] = {"method": method, "probe_set": probe_set}
+        record |= {"probes": row.probes, "gallery": row.gallery}
+        record |= {measure: row.value(measure) for measure in MEASURES}
+        for measure in RESAMPLED:
+            record[f"{measure}_low"], record[f"{measure}_high"] = row.interval(measure)
+        for measure in COMPARED:
+            names = (f"{measure}_diff{end}" for end in ("", "_low", "_high", "_p"))
+            values = [math.nan] * 4 if row is first else row.against(first, measure)
+            record |= dict(zip(names, values, strict=True))
+        for measure in ("rank1", "eer", "z_eer"):
+            record[f"paper_{measure}"] = self.published(method, probe_set, measure)
+        return record
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        """Ready for ``pandas.DataFrame``."""
+        return [self.record(method, name) for method in self.outcomes for name in self.probe_sets]
+
+    def tables(self, method: str) -> dict[str, dict[str, dict[str, Row]]]:
+        """Each table of the protocol, such as view against view, by probe and then by gallery."""
+        tables: dict[str, dict[str, dict[str, Row]]] = {}
+        for name, row in self.outcomes[method].rows.items():
+            entry = self.plan.protocol.probe_sets.get(name)
+            if entry and (cell := entry.cell):
+                tables.setdefault(cell.table, {}).setdefault(cell.probe, {})[cell.gallery] = row
+        return tables
+
+    def __str__(self) -> str:
+        records = self.records
+        papers = [
+            m for m in ("rank1", "eer", "z_eer") if any(r[f"paper_{m}"] >= 0 for r in records)
+        ]
+        header = [
+            "Method",
+            "Probe set",
+            "Probes",
+            "Rank-1",
+            "95 %",
+            "Rank-5",
+            "mAP",
+            "EER",
+            "z-EER",
+        ]
+        lines = [header + [f"Paper {TITLES[measure]}" for measure in papers]]
+        for record in records:
+            shown = [
+                rate(record[key], key) for key in (*RESAMPLED, *(f"paper_{m}" for m in papers))
+            ]
+            shown.insert(1, f"{record['rank1_low']:.0f}–{record['rank1_high']:.0f}")
+            lines.append([record["method"], record["probe_set"], str(record["probes"]), *shown])
+        blocks = [self.description, aligned(lines, text_columns=2)]
+        for method in self.outcomes:
+            for name, table in self.tables(method).items():
+                if len(grid := rank1_grid(table)) > 2:
+                    blocks.append(
+                        f"{method}, {name}: rank-1, probes down and gallery across\n{aligned(grid)}"
+                    )
+        return "\n\n".join(blocks)
+
+
+def rate(value: float, measure: str = "") -> str:
+    return "–" if math.isnan(value) else f"{value:.{2 if 'eer' in measure else 1}f}"
+
+
+def rank1_grid(table: dict[str, dict[str, Row]]) -> list[list[str]]:
+    columns = list(dict.fromkeys(column for row in table.values() for column in row))
+    return [["", *columns]] + [
+        [
+            name,
+            *(
+                rate(row[column].value("rank1") if column in row else math.nan)
+                for column in columns
+            ),
+        ]
+        for name, row in table.items()
+    ]
+
+
+def aligned(lines: list[list[str]], text_columns: int = 1) -> str:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
+        ).rstrip()
+        for line in lines
+    )
