@@ -85,3 +85,11 @@ def find_phase(
     carrier = np.exp(-4j * np.pi * steady)
     swing = nearby(spread * carrier) - nearby(spread) * nearby(carrier)
     return steady + np.unwrap(np.angle(swing)) / (4 * np.pi)
+
+
+def temporal_deposit(
+    phase: Float[np.ndarray, " frames"], bins: int
+) -> Float[np.ndarray, "bins frames"]:
+    """Each frame's share of the two bins nearest its phase, which is in cycles."""
+    apart = (phase * bins - np.arange(bins)[:, None] + bins / 2) % bins - bins / 2
+    return np.maximum(0, 1 - np.abs(apart))

@@ -1,0 +1,93 @@
+"""Two-point statistics of optical flow (Lombardi et al. 2013, Eq. 2 and 3).
+
+    h_v(x) = max(0, o(x)·v)        t_ab(d) = Σₓ h_a(x) h_b(x + d)
+
+The correlation is a product of spectra. Being linear in them, it is summed into the temporal bins
+before the one inverse transform. The maps are so small that dense Fourier matrices beat an FFT.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from gerfjax.devices import einsum
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, Int
+
+
+def orientation_pairs(
+    orientations: int,
+) -> tuple[Int[np.ndarray, " pairs"], Int[np.ndarray, " pairs"]]:
+    """Those with a ≤ b, since t_ba(d) = t_ab(−d). Four orientations are right, down, left, up."""
+    first, second = np.triu_indices(orientations)
+    return first, second
+
+
+def orientation_maps(
+    flow: Float[Array, "frames 2 rows columns"], orientations: int, block: int
+) -> Float[Array, "frames orientations rows/block columns/block"]:
+    """Eq. 2, half-wave rectified, averaged over blocks. A ragged edge is padded with zeros."""
+    angles = 2 * np.pi * np.arange(orientations) / orientations
+    cosines, sines = (
+        wave(angles).round(12).astype(np.float32)[:, None, None] for wave in (np.cos, np.sin)
+    )
+    maps = jnp.maximum(flow[:, None, 0] * cosines + flow[:, None, 1] * sines, 0)
+    down, across = (
+        np.equal.outer(np.arange(size) // block, np.arange(-(-size // block))) / np.float32(block)
+        for size in flow.shape[2:]
+    )
+    return einsum("tork,ry->toyk", einsum("torc,ck->tork", maps, across), down)
+
+
+def _waves(size: int, reach: int, half: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Forward and inverse Fourier matrices, padded so that no displacement in reach wraps round."""
+    length = size + reach | 1
+    frequencies = np.arange(length // 2 + 1 if half else length)
+    forward = np.exp(-2j * np.pi * np.outer(np.arange(size), frequencies) / length)
+    inverse = (
+        np.exp(2j * np.pi * np.outer(frequencies, np.arange(-reach, reach + 1)) / length) / length
+    )
+    return forward, inverse * np.where(half & (frequencies > 0), 2, 1)[:, None]
+
+
+def _as_real(matrix: np.ndarray) -> Float[np.ndarray, "2 inputs 2 outputs"]:
+    """Multiplies by a complex matrix in real arithmetic, which XLA does far faster."""
+    parts = [np.stack([matrix.real, matrix.imag], 1), np.stack([-matrix.imag, matrix.real], 1)]
+    return np.stack(parts).astype(np.float32)
+
+
+def binned_spectra(
+    maps: Float[Array, "frames orientations rows columns"],
+    deposit: Float[Array, "bins frames"],
+    reach: tuple[int, int],
+) -> Float[Array, "bins pairs x 2 y"]:
+    """The spectra of Eq. 3 for every pair, real and imaginary, summed into temporal bins."""
+    down, across = (
+        _as_real(_waves(size, far, half)[0])
+        for size, far, half in zip(maps.shape[2:], reach, (False, True), strict=True)
+    )
+    spectra = einsum("toxpr,prqy->toxqy", einsum("torc,cpx->toxpr", maps, across[0]), down)
+
+    def correlate(a: Array, b: Array) -> Array:
+        (a_real, a_imag), (b_real, b_imag) = jnp.unstack(a, axis=2), jnp.unstack(b, axis=2)
+        return jnp.stack([a_real * b_real + a_imag * b_imag, a_real * b_imag - a_imag * b_real], 2)
+
+    first, second = orientation_pairs(maps.shape[1])
+    products = jax.vmap(correlate, 1, 1)(spectra[:, first], spectra[:, second])
+    return einsum("bt,t...->b...", deposit, products)
+
+
+@functools.partial(jax.jit, static_argnames=("shape", "reach"))
+def displacements(
+    spectra: Float[Array, "bins pairs x 2 y"], shape: tuple[int, int], reach: tuple[int, int]
+) -> Float[Array, "bins pairs dy dx"]:
+    """Back from spectra, for maps of `shape`. Displacement zero is in the middle."""
+    down = _as_real(_waves(shape[0], reach[0], False)[1])
+    across = _as_real(_waves(shape[1], reach[1], True)[1])[:, :, 0]
+    return einsum("bkxqd,qxe->bkde", einsum("bkxpy,pyqd->bkxqd", spectra, down), across)

@@ -1,0 +1,152 @@
+"""Two-Point Gait (Lombardi et al. 2013): which parts move which way, and how far apart they are."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from gerfjax.errors import UnusableWalkError, require, unknown
+from gerfjax.features import correlation
+from gerfjax.features.energy import require_cycle
+from gerfjax.features.flow import lucas_kanade, opencv_flow
+from gerfjax.preprocessing.period import find_phase, temporal_deposit
+from gerfjax.registry import register_feature
+from gerfjax.walk import Walk
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, UInt8
+
+FLOWS = ("lucas_kanade", "dis", "farneback", "simple_flow")
+CHUNK = 16  # pairs of frames. Walks of every length go through one compiled shape.
+FRAMES_PER_CYCLE = 25  # faster video is thinned to about this, so that flow sees the same steps
+
+
+@register_feature("tpg", gives="motion")
+@dataclasses.dataclass(frozen=True)
+class TwoPointGait:
+    """Two-Point Gait: correlations of the flow's orientations, over one gait cycle."""
+
+    flow: str = "lucas_kanade"
+    frames: str = "masks"  # or grey, for video
+    orientations: int = 4
+    bins: int = 16  # temporal
+    height: int = 64  # of the body, in the pixels that flow is computed on
+    block: int = 4  # pixels in a spatial bin, which is so a fixed share of the height
+    reach_down: int = 15  # of the window of displacements, in spatial bins
+    reach_across: int = 10
+    blur: float = 2.0  # these two are for lucas_kanade
+    damping: float = 0.1
+
+    def __post_init__(self) -> None:
+        for option, known in (("flow", FLOWS), ("frames", ("masks", "grey"))):
+            if getattr(self, option) not in known:
+                raise unknown(option, getattr(self, option), known)
+        require(min(dataclasses.astuple(self)[2:]) > 0, "Every number must be above zero.")
+        require(
+            self.bins % 2 == 0, "bins must be even, so that half a cycle is a whole number of them."
+        )
+        require(32 <= self.height <= 256, "The height must be from 32 to 256.")
+        require(
+            self.flow != "simple_flow" or self.frames == "grey",
+            "SimpleFlow finds nothing on silhouettes. Add frames=grey, and give it video.",
+        )
+
+    def __call__(self, walk: Walk) -> Float[Array, "bins pairs dy dx"]:
+        """Flow is in body heights per cycle, and every bin is a mean over the frames it got."""
+        period = require_cycle(walk)
+        if self.frames == "grey" and walk.grey is None:
+            raise UnusableWalkError("frames=grey needs video, and this is silhouettes")
+        gap = max(round(period / FRAMES_PER_CYCLE), 1)
+        runs = [run for run in walk.runs if run.stop - run.start >= max(period / 2, gap + 1)]
+        phases = [find_phase(walk.frames[run], period)[::gap] for run in runs]
+        deposits = [temporal_deposit((p[:-1] + p[1:]) / 2, self.bins) for p in phases]
+        # Walks end in mid-cycle. Dividing each bin by its own share is the paper's division by the
+        # cycle's length, for any number of cycles. A bin that got nothing borrows the other step's.
+        shares = sum(
+            (deposit.sum(1, keepdims=True) for deposit in deposits), np.zeros((self.bins, 1))
+        )
+        is_empty, half = shares == 0, self.bins // 2
+        deposits = [deposit + is_empty * np.roll(deposit, half, 0) for deposit in deposits]
+        shares += is_empty * np.roll(shares, half, 0)
+        if not shares.all():
+            raise UnusableWalkError("too short to have a phase: its frames do not cover a step")
+        scale = (period / gap / self.height) ** 2 / shares
+        spectra = None
+        for run, deposit in zip(runs, deposits, strict=True):
+            for frames, masks, weights in self._chunks(
+                walk, slice(run.start, run.stop, gap), scale * deposit
+            ):
+                flow = None if self.flow == "lucas_kanade" else self._opencv(frames, weights)
+                spectra = _add_chunk(self, spectra, frames, masks, flow, weights)
+        rows, columns = self._shape(walk.frames.shape[1:])
+        return _finish(self, spectra, (-(-rows // self.block), -(-columns // self.block)))
+
+    def _shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        return self.height, round(self.height * shape[1] / shape[0])
+
+    def _chunks(
+        self, walk: Walk, run: slice, weights: Float[np.ndarray, "bins pairs"]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray | None, np.ndarray]]:
+        masks = walk.frames[run]
+        grey = walk.grey[run] if self.frames == "grey" and walk.grey is not None else None
+        weights = np.pad(weights, ((0, 0), (0, CHUNK))).astype(np.float32)
+        for start in range(0, len(masks) - 1, CHUNK):
+            at = np.minimum(np.arange(start, start + CHUNK + 1), len(masks) - 1)
+            part = weights[:, start : start + CHUNK]
+            yield (masks[at], None, part) if grey is None else (grey[at], masks[at], part)
+
+    def _opencv(
+        self, frames: np.ndarray, weights: np.ndarray
+    ) -> Float[np.ndarray, "pairs 2 rows columns"]:
+        pairs = int(weights.any(0).sum())
+        small = np.rint(np.asarray(_resized(self, frames))[: pairs + 1] * 255).astype(np.uint8)
+        return np.pad(opencv_flow(self.flow, small), [(0, CHUNK - pairs), (0, 0), (0, 0), (0, 0)])
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _resized(
+    options: TwoPointGait, frames: UInt8[Array, "frames height width"]
+) -> Float[Array, "frames rows columns"]:
+    return jax.image.resize(
+        frames / 255, (len(frames), *options._shape(frames.shape[1:])), "linear"
+    )
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _add_chunk(
+    options: TwoPointGait,
+    spectra: Array | None,
+    frames: UInt8[Array, "frames height width"],
+    masks: UInt8[Array, "frames height width"] | None,
+    flow: Float[Array, "pairs 2 rows columns"] | None,
+    weights: Float[Array, "bins pairs"],
+) -> Array:
+    flow = (
+        lucas_kanade(_resized(options, frames), options.blur, options.damping)
+        if flow is None
+        else flow
+    )
+    if masks is not None:  # the frames follow the walker, so the background streams past
+        body = _resized(options, masks)
+        flow *= jnp.maximum(body[:-1], body[1:])[:, None]
+    maps = correlation.orientation_maps(flow, options.orientations, options.block)
+    added = correlation.binned_spectra(maps, weights, (options.reach_down, options.reach_across))
+    return added if spectra is None else spectra + added
+
+
+@functools.partial(jax.jit, static_argnums=(0, 2))
+def _finish(
+    options: TwoPointGait, spectra: Array, shape: tuple[int, int]
+) -> Float[Array, "bins pairs dy dx"]:
+    """An unlike pair stands for its mirror image too, so √2 makes distances those of all pairs."""
+    statistics = correlation.displacements(
+        spectra, shape, (options.reach_down, options.reach_across)
+    )
+    first, second = correlation.orientation_pairs(options.orientations)
+    return statistics * np.where(first == second, 1, np.sqrt(2)).astype(np.float32)[:, None, None]

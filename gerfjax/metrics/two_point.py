@@ -1,0 +1,117 @@
+"""Comparing Two-Point Gaits (Lombardi et al. 2013, section 3.2).
+
+A silhouette does not show which leg leads, so a walk's phase is known up to half a cycle. Both
+metrics take the nearer of the two alignments.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from gerfjax.contract import Batches
+from gerfjax.devices import einsum, matmul
+from gerfjax.metrics.euclidean import squared_distances
+from gerfjax.registry import register_metric
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
+
+MOST_WALKS = 400  # to learn ten weights from; their pairs grow as the square
+
+
+def both_alignments(
+    probes: Float[Array, "probes bins ..."], gallery: Float[Array, "gallery bins ..."]
+) -> Float[Array, "2 probes gallery"]:
+    """Squared distances as they are, and with one side moved on by half a cycle.
+
+    That move keeps the sum of the two halves and negates their difference, so both distances come
+    from one product over each.
+    """
+    (p_sum, p_diff), (g_sum, g_diff) = (
+        ((first + second).reshape(len(first), -1), (first - second).reshape(len(first), -1))
+        for first, second in (jnp.split(probes, 2, 1), jnp.split(gallery, 2, 1))
+    )
+    shared = squared_distances(p_sum, g_sum) + (p_diff**2).sum(1)[:, None] + (g_diff**2).sum(1)
+    cross = 2 * einsum("pd,gd->pg", p_diff, g_diff)
+    return jnp.maximum(jnp.stack([shared - cross, shared + cross]) / 2, 0)
+
+
+@register_metric("aligned", takes="motion")
+class Aligned:
+    """Euclidean distance at the nearer of the two half-cycle alignments."""
+
+    def compare(
+        self,
+        state: object,
+        probes: Float[Array, "probes ..."],
+        gallery: Float[Array, "gallery ..."],
+    ) -> Float[Array, "probes gallery"]:
+        return jnp.sqrt(both_alignments(probes, gallery).min(0))
+
+
+@jax.jit
+def pair_distances(
+    templates: Float[Array, "walks bins pairs dy dx"],
+) -> Float[Array, "walks walks pairs"]:
+    """Each orientation pair's squared distance, at the alignment that is nearer overall."""
+    squares = jax.lax.map(lambda pair: both_alignments(pair, pair), jnp.moveaxis(templates, 2, 0))
+    nearer = jnp.where(squares[:, 0].sum(0) <= squares[:, 1].sum(0), squares[:, 0], squares[:, 1])
+    return jnp.moveaxis(nearer, 0, 2)
+
+
+@jax.jit
+def learn_weights(
+    same: Float[Array, "similar pairs"], different: Float[Array, "dissimilar pairs"]
+) -> Float[Array, " pairs"]:
+    """Eq. 5 in Xing et al.'s convex form: minimise Σ_S d² with Σ_D d ≥ 1 and w ≥ 0.
+
+    Both sides are homogeneous in w. So it is the same to fix Σ_S d² and maximise Σ_D d, which in
+    each pair's share of Σ_S d² is a concave problem on the simplex. The sums are taken as means.
+    """
+    cost = same.mean(0) + 1e-9 * different.mean() + 1e-30
+    gains = different / cost
+    gains /= gains.mean() + 1e-30
+
+    def spread(shares: Array) -> Array:
+        return jnp.sqrt(matmul(gains, shares) + 1e-12).mean()
+
+    # Mirror ascent: a step on the logits along the gradient in the shares.
+    optimiser = optax.sgd(4.0, momentum=0.9)
+
+    def step(_: int, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
+        logits, state = carry
+        gradient = jax.grad(lambda shares: -jnp.log(spread(shares)))(jax.nn.softmax(logits))
+        updates, state = optimiser.update(jnp.clip(gradient + 0.5, -0.25, 0.25), state)
+        return logits + updates, state
+
+    logits, _ = jax.lax.fori_loop(
+        0, 600, step, (start := jnp.zeros(len(cost)), optimiser.init(start))
+    )
+    weights = jax.nn.softmax(logits) * (cost.min() / cost)
+    return weights / jnp.maximum(jnp.sqrt(matmul(different, weights)).mean() ** 2, 1e-30)
+
+
+@register_metric("pair_weights", takes="motion")
+@dataclasses.dataclass(frozen=True)
+class PairWeights(Aligned):
+    """Eq. 4 of the Two-Point Gait paper: a learned weight for each orientation pair."""
+
+    def fit(self, batches: Batches, key: Array) -> Float[Array, " pairs"]:
+        every = -(-batches.walk_count // MOST_WALKS)
+        chosen = [batches[index] for index in range(0, len(batches), every)]
+        subjects = np.concatenate([batch.subjects for batch in chosen])
+        squares = np.asarray(pair_distances(np.concatenate([batch.templates for batch in chosen])))
+        first, second = np.triu_indices(len(subjects), 1)
+        is_same = subjects[first] == subjects[second]
+        return learn_weights(squares[first, second][is_same], squares[first, second][~is_same])
+
+    def embed(
+        self, state: Float[Array, " pairs"], template: Float[Array, "bins pairs dy dx"]
+    ) -> Float[Array, "bins pairs dy dx"]:
+        return template * jnp.sqrt(state)[:, None, None]
