@@ -94,10 +94,12 @@ class Batches:
     def __len__(self) -> int:
         return len(self.subjects)
 
+    def __getitem__(self, index: int) -> Batch:
+        subjects = self.subjects[index]
+        return Batch(jax.device_put(devices.fetch(self.load(index))[: len(subjects)]), subjects)
+
     def __iter__(self) -> Iterator[Batch]:
-        for index, subjects in enumerate(self.subjects):
-            templates = devices.fetch(self.load(index))[: len(subjects)]
-            yield Batch(jax.device_put(templates), subjects)
+        return map(self.__getitem__, range(len(self)))
 
     def each(self, function: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
         """`function(block, *arguments)` for every `Block` in turn, as NumPy."""

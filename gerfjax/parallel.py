@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import collections
+import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,6 +19,24 @@ _thread = threading.local()
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads spin after each small product, and starve the workers beside them."""
+    with _blas().limit(limits=1, user_api="blas") if _blas() else contextlib.nullcontext():
+        yield
+
+
+@functools.cache
+def _blas() -> Any:
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ImportError:  # the numerical core runs without it, only slower
+        return None
+    import scipy.linalg  # noqa: F401 (it brings a second BLAS, which must be loaded to be seen)
+
+    return ThreadpoolController()
 
 
 def ordered_map(
@@ -32,11 +52,12 @@ def ordered_map(
     pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True))
     pending: collections.deque[Future[Result]] = collections.deque()
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) >= workers + ahead:
+        with one_blas_thread():
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) >= workers + ahead:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

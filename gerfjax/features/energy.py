@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from gerfjax.devices import einsum
-from gerfjax.errors import UnusableWalkError, unknown
+from gerfjax.errors import UnusableWalkError, require, unknown
+from gerfjax.preprocessing.period import find_phase, temporal_deposit
 from gerfjax.registry import register_feature
 from gerfjax.walk import Size, Walk
 
@@ -39,10 +41,11 @@ def sum_frames(
 ) -> Float[np.ndarray, "sums rows columns"]:
     """Weighted sums of a walk's frames, in grey levels, at the size of its templates."""
     total = np.zeros((len(weights), *walk.frames.shape[1:]), np.float32)
-    for start in range(0, len(walk.frames), CHUNK):
-        count = min(CHUNK, len(walk.frames) - start)
-        frames = np.zeros((CHUNK, *walk.frames.shape[1:]), np.uint8)
-        shares = np.zeros((len(weights), CHUNK), np.float32)
+    chunk = 1 if walk.averaged else CHUNK
+    for start in range(0, len(walk.frames), chunk):
+        count = min(chunk, len(walk.frames) - start)
+        frames = np.zeros((chunk, *walk.frames.shape[1:]), np.uint8)
+        shares = np.zeros((len(weights), chunk), np.float32)
         frames[:count], shares[:, :count] = (
             walk.frames[start:][:count],
             weights[:, start:][:, :count],
@@ -91,9 +94,28 @@ def require_cycle(walk: Walk) -> float:
     return walk.period
 
 
+@register_feature("phases", gives="stack")
+def phases(
+    walk: Walk, *, count: int = 4, height: int = 64
+) -> Float[np.ndarray, "count rows columns"]:
+    """A GEI for each part of a step, `height` rows high. Without a phase, each is the whole GEI."""
+    require(
+        0 < count <= 32 and 16 <= height <= 512,
+        "phases needs a count of 1 to 32 and a height of 16 to 512.",
+    )
+    weights = np.full((count, len(walk.frames)), 1e-6)
+    for run in walk.runs if walk.period else ():
+        if walk.period and run.stop - run.start >= walk.period / 2:
+            steps = 2 * find_phase(walk.frames[run], walk.period)
+            weights[:, run] += temporal_deposit(steps, count)
+    resized = dataclasses.replace(walk, size=(height, round(height * walk.size[1] / walk.size[0])))
+    return sum_frames(resized, weights / (255 * weights.sum(1, keepdims=True)))
+
+
 @register_feature("fdf", gives="stack")
 def fdf(walk: Walk, *, harmonics: int = 3) -> Float[np.ndarray, "harmonics rows columns"]:
     """Frequency-domain features: each pixel's amplitude at 0, 1, 2, … times the gait frequency."""
+    require(0 < harmonics <= 12, "fdf needs from 1 to 12 harmonics.")
     period = require_cycle(walk)
     weights = cycle_weights(walk, "whole")
     amplitudes = np.zeros((harmonics, *walk.size), np.float32)

@@ -38,8 +38,8 @@ class Euclidean:
     """Euclidean distance between templates."""
 
 
-@register_metric("cosine")
-class Cosine:
+@register_metric("angular")
+class Angular:
     """Euclidean distance between templates scaled to length one."""
 
     def embed(self, state: None, template: Float[Array, "..."]) -> Float[Array, " size"]:

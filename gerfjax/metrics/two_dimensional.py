@@ -73,7 +73,7 @@ def _nested_distances(
 class TwoDimensionalLda:
     """2DPCA + 2DLDA, then Euclidean distance."""
 
-    dimensions: int = 100  # d of the paper, or as many as there are rows
+    dimensions: int = 30  # d of the paper, or as many as there are rows
     variance: float = 0.99  # the share that 2DPCA keeps
     ridge: float = 1e-6
 

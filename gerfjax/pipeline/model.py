@@ -189,4 +189,9 @@ def _sample(method: Method, templates: Any, subjects: Iterable[Any] | None = Non
             "GEIs must have the shape (walks, rows, columns) and values in [0, 1]. "
             "Divide 8-bit ones by 255.",
         )
+        require(
+            feature.entry.gives != "stack" or array.ndim == 4,
+            f"{feature.name} templates are stacks of images. To start from GEIs or frames, pass "
+            "gerfjax.from_arrays(…) to gerfjax.extract, evaluate or fit.",
+        )
     return Sample(arrays, np.arange(count), labels)

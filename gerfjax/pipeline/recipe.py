@@ -23,7 +23,17 @@ _KINDS = {
     "image": "one image",
     "bank": "a bank of Gabor responses",
     "stack": "a stack of images",
+    "images": "one image or a stack of them",
+    "energies": "gait energies in [0, 1]",
+    "folded": "a folded Two-Point Gait",
     "motion": "a Two-Point Gait",
+}
+
+
+_ALSO = {
+    "energy": ("energies", "image", "images"),
+    "image": ("images",),
+    "stack": ("energies", "images"),
 }
 
 
@@ -173,7 +183,7 @@ def _check_kinds(chain: Chain) -> None:
     maker, kind = chain.feature, chain.feature.entry.gives or "any"
     for step in chain.steps:
         takes = step.entry.takes
-        if "any" not in (kind, takes) and kind != takes and (kind, takes) != ("energy", "image"):
+        if "any" not in (kind, takes) and takes not in (kind, *_ALSO.get(kind, ())):
             raise GerfjaxError(
                 f"{step.name} cannot follow {maker.name}: it takes {_KINDS.get(takes, takes)}, and "
                 f"{maker.name} gives {_KINDS.get(kind, kind)}. Change the order or leave one out."

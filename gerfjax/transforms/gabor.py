@@ -15,6 +15,7 @@ import math
 from typing import TYPE_CHECKING
 
 import chex
+import jax
 import jax.numpy as jnp
 import numpy as np
 from einops import rearrange
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Float
 
 
-@register_transform("gabor", takes="image", gives="bank")
+@register_transform("gabor", takes="images", gives="bank")
 @dataclasses.dataclass(frozen=True)
 class Gabor:
     """Gabor magnitudes: 5 scales by 8 orientations in a 23-pixel window, by default."""
@@ -45,10 +46,15 @@ class Gabor:
         require(self.orientations % 2 == 0, "The number of orientations must be even.")
 
     def transform(
-        self, state: None, image: Float[Array, "height width"]
+        self, state: None, image: Float[Array, "*images height width"]
     ) -> Float[Array, "scales rows orientations columns"]:
-        """Scales down and orientations across, so that a reshape gives the paper's 320×352."""
-        chex.assert_rank(image, 2)
+        """Scales down and orientations across, so that a reshape gives the paper's 320×352.
+
+        The banks of a stack of images follow one another along the scales.
+        """
+        chex.assert_rank(image, {2, 3})
+        if image.ndim == 3:
+            return jnp.concatenate(jax.vmap(self.transform, (None, 0))(state, image))
         height, width = image.shape
         padded = jnp.pad(image, ((self.window // 2,) * 2, (0, 0)))
         patches = jnp.stack(

@@ -44,7 +44,7 @@ class PairScatter(NamedTuple):
     different: Float[np.ndarray, "points points"]
 
 
-def hats(size: int, step: int) -> Float[np.ndarray, "size points"]:
+def hats(size: int, step: float) -> Float[np.ndarray, "size points"]:
     """Weights that interpolate positions 0 … size − 1 between control points `step` apart."""
     points = np.arange(-(-(size - 1) // step) + 1)
     return np.maximum(0, 1 - np.abs(np.arange(size)[:, None] / step - points))
