@@ -27,6 +27,7 @@ def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
         for done, item in enumerate(items, 1):
             yield item
             if (now := time.monotonic()) >= due:
+                total = max(total, done)  # a video's stated length is only an estimate
                 line = f"{label}: {done}/{total}, {(now - start) * (total / done - 1):.0f} s left"
                 bar = ("#" * (20 * done // total)).ljust(20, ".")
                 sys.stderr.write(f"\r\033[K[{bar}] {line}" if live else line + "\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -49,7 +49,17 @@ class Clip:
     averaged: bool = False  # the only mask is a ready GEI
     short: bool = False  # and it was averaged over less than a cycle
     mirror: bool = True  # False where the camera's view fixes the direction
+    segmented: bool = False  # by us, from video: free of specks, but a still shape may be a flaw
     notes: tuple[Note, ...] = ()
+
+
+class Video(NamedTuple):
+    """Colour frames that are decoded as they are asked for."""
+
+    frames: Callable[[], Iterator[UInt8[np.ndarray, "rows columns 3"]]]
+    fps: float
+    first: int  # the number of the first frame
+    seconds: float  # 0 if unknown
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,12 +109,17 @@ class Recording(NamedTuple):
 
     label: Label
     where: str
-    load: Callable[[], Clip | Walk]
+    load: Callable[[], Clip | Video | Walk]
 
 
 def runs_of(numbers: Int[np.ndarray, " frames"]) -> list[slice]:
     edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
     return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+
+
+def spans(numbers: Int[np.ndarray, " frames"]) -> str:
+    ends = ((numbers[run][0], numbers[run][-1]) for run in runs_of(numbers))
+    return ", ".join(f"{a}" if a == b else f"{a}–{b}" for a, b in ends)
 
 
 def natural_order(text: str) -> tuple[Any, ...]:

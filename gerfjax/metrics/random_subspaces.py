@@ -38,10 +38,10 @@ class Voters(NamedTuple):
 class RandomSubspaces:
     """Votes of 2DLDA classifiers, each learned from the gallery on a few random 2DPCA axes."""
 
-    voters: int = 100
+    voters: int = 300
     width: int = 2  # 2DPCA axes for each voter
     dimensions: int = 40
-    variance: float = 0.99
+    variance: float = 1.0
     ridge: float = 0.1
 
     votes: ClassVar[bool] = True

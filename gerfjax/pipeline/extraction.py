@@ -17,7 +17,7 @@ from gerfjax.pipeline.step import Step
 from gerfjax.pipeline.store import Store
 from gerfjax.preprocessing.alignment import align
 from gerfjax.progress import track
-from gerfjax.walk import Label, Note, Recording, Size, Walk
+from gerfjax.walk import Clip, Label, Note, Recording, Size, Walk
 
 if TYPE_CHECKING:
     from jaxtyping import Bool, Float, Int
@@ -55,9 +55,13 @@ class Templates:
 
 def load_walk(recording: Recording, size: Size) -> Walk:
     loaded = recording.load()
-    if not isinstance(loaded, Walk):
+    if isinstance(loaded, Walk):
+        return dataclasses.replace(loaded, size=size)
+    if isinstance(loaded, Clip):
         return align(loaded, size)
-    return dataclasses.replace(loaded, size=size)
+    from gerfjax.preprocessing.passes import video_walk  # SciPy's graphs are slow to import
+
+    return video_walk(loaded, size)
 
 
 def template_of(feature: Step, walk: Walk) -> Float[np.ndarray, "..."]:
@@ -94,7 +98,9 @@ def read_all(
                 notes.append(Note(recording.where, f"no {feature.name} template: {error}"))
         return Reading(walk, templates, notes)
 
-    readings = parallel.ordered_map(read, recordings, min(parallel.cores(), 16), ahead=8)
+    readings = parallel.ordered_map(
+        read, recordings, min(parallel.cores(), 16, len(recordings)), ahead=8
+    )
     return track(readings, "Reading walks", len(recordings))
 
 

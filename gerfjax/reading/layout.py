@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from gerfjax.errors import GerfjaxError, UnusableWalkError, require, some
+from gerfjax.errors import GerfjaxError, require, some
 from gerfjax.reading import images, pickles
 from gerfjax.reading.tree import Folder
-from gerfjax.walk import Clip, Label, Note, Recording
+from gerfjax.walk import Clip, Label, Note, Recording, Video
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 
@@ -70,7 +70,9 @@ def is_empty(leaf: Leaf) -> bool:
     return leaf.kind == "frames" and not any(map(images.is_image, leaf.folder.names))
 
 
-def load_leaf(leaf: Leaf, fps: float, mirror: bool = True, span: range | None = None) -> Clip:
+def load_leaf(
+    leaf: Leaf, fps: float, mirror: bool = True, span: range | None = None
+) -> Clip | Video:
     """`span` picks frames: by the numbers in their names, or counted from 1 within one file."""
     if leaf.kind == "frames":
         clip = images.read_frames(leaf.folder.names, leaf.folder.read, fps, span)
@@ -86,7 +88,10 @@ def load_leaf(leaf: Leaf, fps: float, mirror: bool = True, span: range | None = 
             frames[max(span.start - 1, 0) : span.stop - 1] if span else frames, fps
         )
     else:
-        raise UnusableWalkError("video is not read yet")
+        from gerfjax.reading.video import open_video  # FFmpeg is slow to load
+
+        on_disk = leaf.folder.path
+        return open_video(on_disk / leaf.name if on_disk else leaf.folder.read(leaf.name), span)
     return dataclasses.replace(clip, mirror=mirror)
 
 

@@ -16,7 +16,7 @@ from gerfjax.errors import GerfjaxError, require, some, unknown
 from gerfjax.reading import text
 from gerfjax.reading.layout import Found, load_leaf
 from gerfjax.reading.single import single_leaf
-from gerfjax.walk import Clip, Label, Note, Recording
+from gerfjax.walk import Clip, Label, Note, Recording, Video
 
 COLUMNS = ("path", "subject", "role", "probe_set", "view", "first", "last", "fps")
 ROLES = ("train", "gallery", "probe")
@@ -109,7 +109,7 @@ def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
     return Recording(label, str(path), functools.partial(_load, path, fps, span))
 
 
-def _load(path: Path, fps: float, span: range | None) -> Clip:
+def _load(path: Path, fps: float, span: range | None) -> Clip | Video:
     return load_leaf(single_leaf(path), fps, span=span)
 
 

@@ -22,6 +22,8 @@ def from_arrays(
 ) -> list[Record]:
     """Records for `evaluate` and `fit`, from GEIs (rows, columns) or masks (frames, rows, columns).
 
+    A walk may also be a `Clip` or a `Walk`.
+
     Further columns, such as ``role`` or ``fps``, have a value for each walk.
     """
     table = {"walks": list(walks), "subject": list(subjects)} | {
@@ -62,6 +64,8 @@ def read_records(records: Iterable[Record], fps: float) -> list[Recording]:
 
 def load_record(record: Record, fps: float) -> Clip | Walk:
     """A record with a `period` is a prepared walk, whose frames are aligned already."""
+    if isinstance(ready := record.get("frames"), Clip | Walk):
+        return ready
     if "frames" not in record:
         clip = images.energy_clip(np.asarray(record["gei"]))
         return dataclasses.replace(clip, short=bool(record.get("short", False)))

@@ -1,0 +1,57 @@
+"""Grey or colour frames with a box around the walker, for those who have a detector but no masks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from scipy.signal import savgol_filter
+
+from gerfjax.errors import require
+from gerfjax.preprocessing.heading import headings
+from gerfjax.preprocessing.warping import Placed, walk_of, warp
+from gerfjax.walk import DEFAULT_FPS, DEFAULT_SIZE, Size, Walk
+
+if TYPE_CHECKING:
+    from jaxtyping import Real, UInt8
+
+MOVED = 15  # grey levels
+
+
+def walk_from_boxes(
+    frames: UInt8[np.ndarray, "frames rows columns *colours"],
+    boxes: Real[np.ndarray, "frames 4"],
+    fps: float = DEFAULT_FPS,
+    size: Size = DEFAULT_SIZE,
+) -> Walk:
+    """A walk for ``tpg:frames=grey``, from one pass and its boxes as (left, top, width, height).
+
+    Its masks only mark what differs from the median frame: enough for the phase and to leave the
+    background's flow out, but no silhouettes.
+    """
+    frames, boxes = np.asarray(frames), np.asarray(boxes, float)
+    require(
+        frames.dtype == np.uint8
+        and frames.ndim in (3, 4)
+        and boxes.shape == (len(frames), 4)
+        and len(frames) > 2,
+        "Give three or more 8-bit frames, and one (left, top, width, height) for each.",
+    )
+    require(
+        np.isfinite(boxes).all() and (boxes[:, 2:] > 1).all(),
+        "Every box needs a finite width and height.",
+    )
+    grey = frames if frames.ndim == 3 else frames[..., :3].mean(3).round().astype(np.uint8)
+    scene = np.median(grey[:: max(len(grey) // 25, 1)], axis=0).astype(np.uint8)
+    masks = [
+        cv2.blur(cv2.threshold(cv2.absdiff(f, scene), MOVED, 255, cv2.THRESH_BINARY)[1], (3, 3))
+        for f in grey
+    ]
+    # A box's jitter would show as flow of the whole body.
+    left, top, width, height = savgol_filter(boxes, min(round(fps) | 1, len(boxes)), 1, axis=0).T
+    where, numbers = Placed(left + width / 2, top, height), np.arange(len(frames))
+    heading = headings(where.centres / height.mean(), numbers, fps)
+    return walk_of(
+        warp(masks, where, size), warp(list(grey), where, size), heading, numbers, fps, size
+    )

@@ -1,0 +1,116 @@
+"""From a video to the passes of one walker, streaming."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gerfjax import parallel
+from gerfjax.errors import UnusableWalkError
+from gerfjax.preprocessing.alignment import align
+from gerfjax.preprocessing.background import STRETCH, with_backgrounds
+from gerfjax.preprocessing.segmentation import Scene, Segmented, segment
+from gerfjax.progress import track
+from gerfjax.walk import DEFAULT_SIZE, Clip, Note, Size, Video, Walk, spans
+
+MAX_GAP, SHORTEST, LONGEST = 0.2, 0.6, 20.0  # seconds, of one appearance
+CROWDED = 0.3  # seconds of a second person that spoil an appearance
+AREA_SPREAD = 0.4
+MOST_FRAMES = 5000  # kept of one video
+
+
+def appearances(video: Video, refine: bool = True) -> Iterator[Clip | Note]:
+    """Each stretch with someone in view, or a note on why it is left out."""
+    shown: dict[int, Segmented] = {}
+    ending = [Segmented(None, np.empty(0))] * (math.ceil(MAX_GAP * video.fps) + 1)
+    for number, frame in enumerate(itertools.chain(_segmented(video, refine), ending), video.first):
+        if frame.mask is not None:
+            shown[number] = frame
+        if shown and (
+            number - next(reversed(shown)) > MAX_GAP * video.fps
+            or len(shown) >= LONGEST * video.fps
+        ):
+            when = f"frames {min(shown)}–{max(shown)}"
+            masks, greys, crowded = zip(*shown.values(), strict=True)
+            if sum(crowded) > CROWDED * video.fps:
+                yield Note(when, "two people are in view at once; record one at a time")
+            elif len(shown) >= SHORTEST * video.fps:
+                yield Clip(masks, video.fps, np.array(list(shown)), greys, segmented=True)
+            else:
+                yield Note(when, "something shows too briefly to be a walk", routine=True)
+            shown = {}
+
+
+def _segmented(video: Video, refine: bool) -> Iterator[Segmented]:
+    def work(stretch: tuple[list[np.ndarray], np.ndarray]) -> list[Segmented]:
+        frames, background = stretch
+        return [*map(functools.partial(segment, scene=Scene.of(background), refine=refine), frames)]
+
+    stretches = parallel.ordered_map(
+        work, with_backgrounds(video.frames(), video.fps), min(parallel.cores(), 8)
+    )
+    return itertools.chain.from_iterable(
+        track(stretches, "Seconds of video", math.ceil(video.seconds / STRETCH))
+    )
+
+
+def video_walk(video: Video, size: Size = DEFAULT_SIZE, refine: bool = True) -> Walk:
+    """All the passes as one walk, a run for each. Of a long video, passes are kept evenly."""
+    kept: list[Walk] = []
+    notes: list[Note] = []
+    found, every = 0, 1
+    for clip in appearances(video, refine):
+        if isinstance(clip, Note):
+            notes.append(clip)
+            continue
+        try:
+            walk = align(clip, size)
+        except UnusableWalkError as error:
+            notes.append(
+                Note(f"frames {clip.numbers[0]}–{clip.numbers[-1]}", str(error), routine=True)
+            )  # type: ignore[index]
+            continue
+        notes += walk.notes
+        if found % every == 0:
+            kept.append(walk)
+        found += 1
+        if sum(len(walk.frames) for walk in kept) > MOST_FRAMES:
+            kept, every = kept[::2], 2 * every
+    if not kept:
+        reasons = [note.what for note in notes if not note.routine]
+        raise UnusableWalkError(
+            reasons[0] if reasons else "nobody walks across the scene with the whole body in view"
+        )
+    if every > 1:
+        notes.append(Note("", f"one in {every} of its {found} passes is used, which is ample"))
+    return _join(kept, notes)
+
+
+def _join(walks: list[Walk], notes: list[Note]) -> Walk:
+    """Frames whose upper body is far off its usual area are faults of segmentation."""
+    frames, numbers, grey = (
+        np.concatenate([getattr(walk, name) for walk in walks])
+        for name in ("frames", "numbers", "grey")
+    )
+    areas = frames[:, : frames.shape[1] // 2].sum((1, 2), np.int64)
+    usual = np.sort(areas)[len(areas) // 2]
+    if not (is_sound := np.abs(areas - usual) <= AREA_SPREAD * usual).all():
+        notes.append(
+            Note("", f"frames left out, badly segmented: {spans(numbers[~is_sound])}", routine=True)
+        )
+    periods = sorted(walk.period for walk in walks if walk.period)
+    period = periods[len(periods) // 2] if periods else None
+    first = walks[0]
+    return Walk(
+        frames[is_sound],
+        numbers[is_sound],
+        first.fps,
+        period,
+        first.size,
+        grey[is_sound],
+        notes=tuple(notes),
+    )

@@ -1,0 +1,65 @@
+"""Cutting bodies out of frames at one height and centre, and facing them left."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+
+from gerfjax.preprocessing.heading import foot_slip
+from gerfjax.preprocessing.period import find_period
+from gerfjax.walk import Size, Walk, runs_of
+
+if TYPE_CHECKING:
+    from jaxtyping import Float, Int, UInt8
+
+
+class Placed(NamedTuple):
+    """Where the body is in each image, in pixels from its top left corner."""
+
+    centres: Float[np.ndarray, " frames"]
+    tops: Float[np.ndarray, " frames"]
+    heights: Float[np.ndarray, " frames"]
+
+
+def warp(
+    images: list[UInt8[np.ndarray, "height width"]], where: Placed, shape: Size
+) -> UInt8[np.ndarray, "frames rows columns"]:
+    out = np.empty((len(images), *shape), np.uint8)
+    # Bilinear sampling would skip pixels of a large body, so average blocks of them first.
+    shrinks = np.clip(where.heights // shape[0], 1, [image.shape[1] for image in images]).astype(
+        int
+    )
+    scales = where.heights / shrinks / shape[0]
+    maps = np.zeros((len(images), 2, 3))
+    maps[:, 0, 0] = maps[:, 1, 1] = scales
+    maps[:, 0, 2] = where.centres / shrinks + scales * (0.5 - shape[1] / 2) - 0.5
+    maps[:, 1, 2] = where.tops / shrinks + scales / 2 - 0.5
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    for image, matrix, shrink, frame in zip(images, maps, shrinks.tolist(), out, strict=True):
+        if shrink > 1:
+            image = cv2.resize(image, None, None, 1 / shrink, 1 / shrink, cv2.INTER_AREA)
+        cv2.warpAffine(image, matrix, shape[::-1], frame, flags)
+    return out
+
+
+def walk_of(
+    frames: UInt8[np.ndarray, "frames rows columns"],
+    grey: UInt8[np.ndarray, "frames rows columns"] | None,
+    heading: Int[np.ndarray, " frames"] | None,
+    numbers: Int[np.ndarray, " frames"],
+    fps: float,
+    size: Size,
+) -> Walk:
+    """Mirrors, in place, the frames that head right. Without headings, the feet tell."""
+    runs = runs_of(numbers)
+    if heading is None:
+        heading = np.full(len(frames), sum(foot_slip(frames[run]) for run in runs))
+    for stack in (frames,) if grey is None else (frames, grey):
+        if len(rightward := stack[heading > 0]):
+            stack[heading > 0] = cv2.flip(rightward.reshape(-1, stack.shape[2]), 1).reshape(
+                rightward.shape
+            )
+    period = find_period(frames[max(runs, key=lambda run: run.stop - run.start)], fps)
+    return Walk(frames, numbers, fps, period, size, grey)
