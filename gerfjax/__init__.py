@@ -19,6 +19,13 @@ _HOMES = {
     "evaluation.run": ("evaluate",),
     "pipeline.model": ("Model", "fit_model"),
     "preprocessing.alignment": ("align",),
+    "preprocessing.boxes": ("walk_from_boxes",),
+    "recognition.gallery": ("Gallery",),
+    "recognition.model_file": ("load_model", "save_model"),
+    "recognition.decisions": ("verify",),
+    "recognition.recogniser": ("Recogniser", "read_walk"),
+    "recognition.training": ("default_recogniser", "fit"),
+    "recognition.enrolment": ("enroll_all",),
     "reading.layout": ("Layout",),
     "reading.records": ("from_arrays",),
     "registry": (

@@ -12,6 +12,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from gerfjax import parallel
+from gerfjax.errors import require
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +27,12 @@ matmul = functools.partial(jnp.matmul, precision="highest")
 @functools.cache
 def mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), ("walks",))
+
+
+def join(coordinator: str, hosts: int, host: int) -> None:
+    """Joins other processes that run the same command on the same data. Call it before any JAX."""
+    require(0 <= host < hosts, "host must be from 0 to one less than hosts.")
+    jax.distributed.initialize(coordinator, hosts, host, coordinator_bind_address=coordinator)
 
 
 def on_cpu() -> bool:

@@ -6,11 +6,11 @@ import gerfjax.metrics.lda
 import gerfjax.metrics.networks
 import gerfjax.metrics.random_subspaces
 import gerfjax.metrics.strips
-import gerfjax.transforms.geometry
-import gerfjax.metrics.two_point
 import gerfjax.metrics.two_dimensional
+import gerfjax.metrics.two_point
 import gerfjax.transforms.entropy
 import gerfjax.transforms.gabor
+import gerfjax.transforms.geometry
 import gerfjax.transforms.gerf  # noqa: F401
 from gerfjax.registry import register_method
 
@@ -47,4 +47,4 @@ register_method("deep_gerf", "gei/deep_gerf", "That network behind a trainable S
 
 _TEXTURE = "phases/straighten/gabor:scales=4:orientations=4:window=13:sigma=1/pool_bank"
 register_method("best", f"{_TEXTURE}/strips", "Ours, recommended: whitened strips of Gabor texture")
-register_method("untrained", f"{_TEXTURE}/angular", "The features of best, with nothing to fit")
+register_method("untrained", f"{_TEXTURE}/extremities", "The features of best, with nothing to fit")

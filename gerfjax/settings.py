@@ -10,6 +10,9 @@ from typing import Any
 
 from gerfjax.errors import GerfjaxError, require, unknown
 
+DEFAULT_SIZE = (128, 88)
+DEFAULT_FPS = 25.0
+
 
 def _field(default: Any, text: str) -> Any:
     return dataclasses.field(default=default, metadata={"help": text})
@@ -28,7 +31,7 @@ class Settings:
     bvh: str | None = _field(
         None, "Motion capture for the synthetic walkers: a file, folder or zip."
     )
-    size: tuple[int, int] = _field((128, 88), "Rows x columns of image templates.")
+    size: tuple[int, int] = _field(DEFAULT_SIZE, "Rows x columns of image templates.")
     protocol: str | None = _field(None, "Who trains, enrols and probes (the dataset's first).")
     split: str | None = _field(None, "A JSON file with the lists TRAIN_SET and TEST_SET.")
     view: str | None = _field(None, "The one camera view to use.")
@@ -58,11 +61,16 @@ class Settings:
                 raise
             except (TypeError, ValueError):
                 raise GerfjaxError(f"{name} cannot be {value!r}. {help_of(name)}") from None
-        settings = cls(**{"set": {}} | given)
+        given.setdefault("set", {})
+        settings = cls(**given)
         require(0 <= settings.seed < 2**32, "The seed must be from 0 to 4294967295.")
         require(2 <= settings.subjects <= 10**6, "subjects must be from 2 to a million.")
         require(settings.fps is None or 1 <= settings.fps <= 1000, "fps must be from 1 to 1000.")
         return settings
+
+    @property
+    def frame_rate(self) -> float:
+        return self.fps or DEFAULT_FPS
 
     def as_json(self) -> dict[str, Any]:
         """With absolute paths, so that the run repeats from anywhere."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
+
 if TYPE_CHECKING:
     from jaxtyping import Int, UInt8
 
 Size = tuple[int, int]  # rows, columns
-DEFAULT_SIZE: Size = (128, 88)
-DEFAULT_FPS = 25.0
 MAX_FRAMES = 20_000  # in one walk
 
 
@@ -114,7 +115,7 @@ class Recording(NamedTuple):
 
 def runs_of(numbers: Int[np.ndarray, " frames"]) -> list[slice]:
     edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
-    return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def spans(numbers: Int[np.ndarray, " frames"]) -> str:

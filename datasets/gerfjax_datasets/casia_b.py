@@ -56,7 +56,8 @@ def _side_view(summary: str, sets: dict[str, ProbeSet], last: int, caveat: str =
 
 def _cross_view(last_trained: int) -> Protocol:
     galleries = {view: GALLERY._replace(view=view) for view in VIEWS}
-    sets, means = {}, {}
+    sets: dict[str, ProbeSet] = {}
+    means: dict[str, tuple[str, ...]] = {}
     for name, probes in PROBES.items():
         sets |= table_of(name, {view: probes._replace(view=view) for view in VIEWS}, galleries)
         means |= cross_view_means(name, VIEWS)

@@ -8,8 +8,8 @@ from gerfjax.data.protocol import ProbeSet, Protocol, Select, published
 from gerfjax.errors import require
 from gerfjax.reading import text, tree
 from gerfjax.reading.layout import Found, Layout, Leaf, leaves, recording
-from gerfjax.settings import Settings
-from gerfjax.walk import DEFAULT_FPS, Label, Note, Recording
+from gerfjax.settings import DEFAULT_FPS, Settings
+from gerfjax.walk import Label, Note, Recording
 from gerfjax_datasets import ou_isir
 
 _LIST = re.compile(r"(gallery|probe)_(train|test)_list\.txt", re.IGNORECASE)

@@ -17,6 +17,11 @@ COMMANDS = {
     "prepare": "Build a dataset for TFDS",
     "evaluate": "Fit and score methods under a protocol, and write a report",
     "extract": "Save templates and labels for use elsewhere",
+    "fit": "Fit a method, calibrate its thresholds, and save it",
+    "enroll": "Add someone's walks to a gallery",
+    "identify": "Say who in a gallery is walking, or unknown",
+    "verify": "Say whether two walks are of one person",
+    "gallery": "List a gallery's people, or remove one",
 }
 
 

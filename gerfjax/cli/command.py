@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import inspect
 import logging
 import os
 import sys
-import textwrap
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -32,6 +32,13 @@ DATA = (
 )
 
 
+GALLERY = {"gallery": ("people.db", "The gallery's file.")}
+DECISION: dict[str, tuple[Any, str]] = {
+    "fmr": (float, "The chance of accepting a stranger, as a fraction (the model's own)."),
+    "json": (False, "Print JSON, a line for each answer."),
+}
+
+
 @dataclasses.dataclass(frozen=True)
 class Command:
     """`run` gets the paths that follow, if it takes any, and the flags that were given."""
@@ -39,7 +46,9 @@ class Command:
     usage: str
     run: Callable[..., Any]
     settings: Sequence[str] = ()
-    extra: dict[str, tuple[Any, str]] = dataclasses.field(default_factory=dict)  # default, help
+    extra: dict[str, tuple[Any, str]] = dataclasses.field(
+        default_factory=dict
+    )  # default or type, help
     takes_paths: bool = False
 
     def main(self, arguments: Sequence[str] | None = None) -> None:
@@ -56,15 +65,17 @@ class Command:
                 self.takes_paths or not paths,
                 f"Unexpected {paths[:1]}. Write flags as --name=value.",
             )
-            defaults = {name: default for name, (default, _) in self.extra.items()}
+            defaults = {
+                name: None if isinstance(d, type) else d for name, (d, _) in self.extra.items()
+            }
             with _runtime():
                 self.run(*paths, **defaults | given)
 
     def _help(self, options: dict[str, tuple[Any, str]]) -> str:
-        lines = [f"Usage: {self.usage}", "", textwrap.dedent(self.run.__doc__ or "").strip(), ""]
+        lines = [f"Usage: {self.usage}", "", inspect.getdoc(self.run) or "", ""]
         for name, (default, text) in options.items():
             shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
-            is_plain = shown in (None, "") or isinstance(shown, bool)
+            is_plain = shown in (None, "") or isinstance(shown, bool | type)
             lines.append(f"  --{name:<12} {text}{'' if is_plain else f' [{shown}]'}")
         return "\n".join(lines)
 
@@ -75,7 +86,9 @@ def _parse(
     values = flags.FlagValues()
     by_type = {bool: flags.DEFINE_bool, int: flags.DEFINE_integer, float: flags.DEFINE_float}
     for name, (default, text) in options.items():
-        define: Any = by_type.get(type(default), flags.DEFINE_string)
+        define: Any = by_type.get(
+            default if isinstance(default, type) else type(default), flags.DEFINE_string
+        )
         if name in ("set", "plugins"):
             define = flags.DEFINE_multi_string
         define(name, None, text, flag_values=values)
@@ -129,9 +142,8 @@ def _reporting_errors() -> Iterator[None]:
         sys.exit("error: out of memory. Use a smaller --size or fewer methods.")
     except Exception as error:
         if place := _place_in_plugin(error):
-            sys.exit(
-                f"error: {place}: {type(error).__name__}: {str(error).splitlines()[:1] and str(error).splitlines()[0] or ''}"
-            )
+            first_line = str(error).partition("\n")[0]
+            sys.exit(f"error: {place}: {type(error).__name__}: {first_line}")
         if isinstance(error, OSError):
             cause = f"{error.filename}: {error.strerror}" if error.filename else error
             sys.exit(f"error: {cause}. Check the path, its permissions and the free space.")

@@ -6,7 +6,7 @@ from gerfjax.cli.command import Command
 
 def run(**flags: Any) -> None:
     """Draws synthetic walkers in coats and with bags, and compares methods on them."""
-    evaluate.run(None, dataset="synthetic", **flags)
+    evaluate.run(dataset="synthetic", **flags)
 
 
 COMMAND = Command(
@@ -14,7 +14,7 @@ COMMAND = Command(
     run,
     ("subjects", "seed", "plugins", "set"),
     {
-        "methods": ("gei,geni,sd_gerf,gabor_gei,gabor_sd_gerf", "Methods to compare."),
+        "methods": ("gei,geni,sd_gerf,gabor_sd_gerf,tpg_whitened,best", "Methods to compare."),
         "out": ("runs/demo", "Where to write the results."),
     },
 )

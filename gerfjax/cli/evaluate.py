@@ -5,11 +5,22 @@ from gerfjax.cli.command import DATA, Command
 from gerfjax.config import resolve
 
 
-def run(config: str | None, **flags: Any) -> None:
+def run(
+    config: str | None = None,
+    coordinator: str | None = None,
+    hosts: int = 1,
+    host: int = 0,
+    **flags: Any,
+) -> None:
     """Fits each method on the training subjects, scores the probes, and writes a report."""
+    if coordinator:
+        from gerfjax import devices
+
+        devices.join(coordinator, hosts, host)
     out = resolve(config, **flags).out or "runs/latest"
-    print(gerfjax.evaluate(config=config, **flags | {"out": out}))
-    print(f"\nWrote {out}/report.html")
+    results = gerfjax.evaluate(config=config, **flags | {"out": out})
+    if host == 0:
+        print(f"{results}\n\nWrote {out}/report.html")
 
 
 COMMAND = Command(
@@ -28,5 +39,10 @@ COMMAND = Command(
         "pdf",
         "all_scores",
     ),
-    {"config": (None, "A .py file with get_config(), or a run's config.json. Flags override it.")},
+    {
+        "config": (str, "A .py file with get_config(), or a run's config.json. Flags override it."),
+        "coordinator": (str, "ADDRESS:PORT of host 0, to share the work between several hosts."),
+        "hosts": (1, "How many hosts run this command."),
+        "host": (0, "Which of them this is, from 0."),
+    },
 )

@@ -19,7 +19,7 @@ from gerfjax.pipeline.extraction import read_all
 from gerfjax.pipeline.step import Step
 from gerfjax.registry import FEATURES
 from gerfjax.settings import Settings
-from gerfjax.walk import Note, log_notes
+from gerfjax.walk import Note, Walk, log_notes
 
 # TFDS holds a whole shard in memory as it writes it.
 WALKS_PER_SHARD, GEIS_PER_SHARD = 64, 2048
@@ -30,7 +30,7 @@ class _OfflineInfo(tfds.core.DatasetInfo):
         """TFDS would look for published statistics on the network."""
 
 
-class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):
+class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     DATASET: ClassVar[Dataset]
 
     def __init__(self, *, settings: Settings | None = None, **keywords: Any) -> None:
@@ -77,18 +77,11 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
                     )
                     continue
                 entries.append(entry | {"row": row, "notes": walk.notes})
-                if config == SILHOUETTES:
-                    require(
-                        not walk.averaged, f"{recording.where} is a GEI. Prepare {self.name}/gei."
-                    )
-                    fields = {"frames": walk.frames, "numbers": walk.numbers.astype(np.int64)}
-                    fields |= {"fps": walk.fps, "period": walk.period or 0.0}  # type: ignore[dict-item]
-                else:
-                    fields = {
-                        "gei": np.rint(255 * templates[gei]).astype(np.uint8),
-                        "short": walk.is_short,
-                    }  # type: ignore[dict-item]
-                yield start + row, recording.label._asdict() | fields
+                require(
+                    config != SILHOUETTES or not walk.averaged,
+                    f"{recording.where} is a GEI. Prepare {self.name}/gei.",
+                )
+                yield start + row, recording.label._asdict() | _fields(walk, templates.get(gei))
                 row += 1
             if len(entries) == len(recordings):
                 require(
@@ -100,6 +93,17 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
         return {
             prepared.SPLIT: [functools.partial(shard, at) for at in range(0, len(recordings), size)]
         }
+
+
+def _fields(walk: Walk, energy: np.ndarray | None) -> dict[str, Any]:
+    if energy is not None:
+        return {"gei": np.rint(255 * energy).astype(np.uint8), "short": walk.is_short}
+    return {
+        "frames": walk.frames,
+        "numbers": walk.numbers.astype(np.int64),
+        "fps": walk.fps,
+        "period": walk.period or 0.0,
+    }
 
 
 @functools.cache

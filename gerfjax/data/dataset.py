@@ -14,8 +14,7 @@ from gerfjax.reading.layout import Found, Layout, in_order, match_layouts
 from gerfjax.reading.own import find_own, holds_energies
 from gerfjax.reading.records import read_records
 from gerfjax.registry import DATASETS
-from gerfjax.settings import Settings
-from gerfjax.walk import DEFAULT_FPS
+from gerfjax.settings import DEFAULT_FPS, Settings
 
 SILHOUETTES = "silhouettes"
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 
 from gerfjax.data import plan
 from gerfjax.data.dataset import find_recordings, named_dataset
-from gerfjax.errors import require, unknown
+from gerfjax.data.protocol import Protocol
+from gerfjax.errors import require, some, unknown
 from gerfjax.reading.layout import Found
 from gerfjax.settings import Settings
+from gerfjax.walk import Note
 
 DEFAULT_PROTOCOL = "default"
 
@@ -62,3 +65,44 @@ def plan_for(settings: Settings, found: Found) -> plan.Plan:
         protocol = plan.protocol_of_roles(recordings, f"{who}; {what}")
     made = plan.make_plan(protocol, recordings, split, settings.view)
     return made._replace(notes=made.notes + notes)
+
+
+def describe_source(settings: Settings) -> str:
+    """The dataset and the file's name, but not its folder, which is private."""
+    name = Path(settings.data).resolve().name if isinstance(settings.data, str | Path) else None
+    return ", ".join(filter(None, (settings.dataset, name))) or "arrays"
+
+
+def training_recordings(settings: Settings) -> Found:
+    """What a saved model may learn from: those whom the split, the protocol or their roles mark
+    for training. Where nothing marks anyone, and under the protocol `all`, everyone."""
+    everyone = settings.protocol == "all"
+    name = protocol_name(dataclasses.replace(settings, protocol=None) if everyone else settings)
+    protocol = (
+        named_dataset(str(settings.dataset))[0].protocols[name]
+        if name != DEFAULT_PROTOCOL
+        else Protocol("", {})
+    )
+    recordings, notes = open_data(settings)
+    recordings = plan.with_view(recordings, settings.view or protocol.view)
+    present = {one.label.subject for one in recordings}
+    by_role = {one.label.subject for one in recordings if one.label.role in ("", "train")}
+    wanted = present if everyone else set(protocol.train_subjects or by_role)
+    if settings.split:
+        split = plan.read_split(Path(settings.split).expanduser(), present)
+        plan.check_disjoint(split)
+        wanted = set(split.train)
+    if missing := sorted(wanted - present):
+        notes.append(
+            Note(
+                "protocol", f"{len(missing)} training subjects are not in the data: {some(missing)}"
+            )
+        )
+    notes += plan.excluded_notes(protocol, wanted & present)
+    chosen = [
+        one
+        for one in recordings
+        if one.label.subject in wanted and one.label.subject not in protocol.excluded
+    ]
+    require(chosen, "The data has no training subjects. Give a --split, or --protocol=all.")
+    return Found(chosen, notes)

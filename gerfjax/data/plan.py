@@ -6,7 +6,7 @@ import collections
 import dataclasses
 import fnmatch
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -147,7 +147,7 @@ def make_plan(
     used = np.unique(
         np.concatenate([rows for r in rounds for rows in (r.train, r.probes, *r.galleries)])
     )
-    renumber = functools.partial(np.searchsorted, used)
+    renumber: Callable[[np.ndarray], np.ndarray] = used.searchsorted
     rounds = [
         Round(
             renumber(r.train),
@@ -199,10 +199,7 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
             'a file like {"TRAIN_SET": ["00001", …], "TEST_SET": […]}, and give it as --split.',
         )
         split = Split(labels.subjects(roles == "train"), labels.subjects(roles != "train"))
-    if both := sorted(set(split.train) & set(split.test)):
-        raise LeakError(
-            f"In both training and test: {some(both)}. Keep each subject to one of them."
-        )
+    check_disjoint(split)
     require(
         present & set(split.test),
         f"The data has none of the protocol's test subjects ({some(split.test, 3)}); it has "
@@ -214,11 +211,23 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
             notes.append(
                 Note("protocol", f"{what} ({some(missing)}); the figures are for the rest")
             )
-    for subject in sorted(present & set(split.train) & set(protocol.excluded)):
-        notes.append(
-            Note(f"subject {subject}", f"left out of training: {protocol.excluded[subject]}")
+    return split, notes + excluded_notes(protocol, present & set(split.train))
+
+
+def check_disjoint(split: Split) -> None:
+    if both := sorted(set(split.train) & set(split.test)):
+        raise LeakError(
+            f"In both training and test: {some(both)}. Keep each subject to one of them."
         )
-    return split, notes
+
+
+def excluded_notes(protocol: Protocol, training: set[str]) -> list[Note]:
+    reasons = protocol.excluded.items()
+    return [
+        Note(f"subject {name}", f"left out of training: {why}")
+        for name, why in reasons
+        if name in training
+    ]
 
 
 def _rounds(

@@ -22,11 +22,13 @@ class Difference(NamedTuple):
     p: float  # two-sided
 
 
-def draw_subjects(subjects: int, seed: int) -> Int[np.ndarray, "draws subjects"]:
+def draw_subjects(
+    subjects: int, seed: int, count: int = DRAWS
+) -> Int[np.ndarray, "draws subjects"]:
     """How often each subject is in each resample."""
     rng = np.random.default_rng(seed)
     draws = [
-        np.bincount(rng.integers(subjects, size=subjects), minlength=subjects) for _ in range(DRAWS)
+        np.bincount(rng.integers(subjects, size=subjects), minlength=subjects) for _ in range(count)
     ]
     return np.array(draws, np.uint8)
 

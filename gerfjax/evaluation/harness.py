@@ -95,7 +95,7 @@ def _score(model: Model, round_: Round, templates: Templates, is_one_of_many: bo
             for store, line in zip(stores, scores, strict=True):
                 store.write(row, line[None])
     for store in stores:
-        for row in np.flatnonzero(~usable[probes]):
+        for row in np.flatnonzero(~usable[probes]).tolist():
             store.write(row, np.full((1, store.shape[1]), np.inf, np.float32))
     matrices = []
     for index, (store, gallery) in enumerate(zip(stores, galleries, strict=True)):

@@ -91,7 +91,8 @@ def measure(
         for kind, (curve, resampled) in enumerate(_curves(scores, genuine, pairs, draws)):
             values[3 + kind], replicates[3 + kind] = curve.eer, resampled.eer
             fnmr[kind] = curve.fnmr_at(FMR_GRID)
-        values[5:] = [rates.open_set_rate(*matches.distances.T, alarms) for alarms in (0.01, 0.1)]
+        true, false = matches.distances.T
+        values[5:] = [rates.open_set_rate(true, false, alarms) for alarms in (0.01, 0.1)]
     figures = Figures(values, replicates, rates.cmc(matches.rank, CMC_RANKS), fnmr)
     return Figures(*(100 * field for field in figures)), matches
 

@@ -42,7 +42,7 @@ def write_plots(results: Results, folder: Path) -> dict[str, bytes]:
             "cmc": _curves(results, _cmc, "Rank", "Identification rate (%)"),
             "responses": _responses(results),
         }
-        drawn = {}
+        drawn: dict[str, bytes] = {}
         for name, figure in figures.items():
             if figure:
                 figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
@@ -79,7 +79,7 @@ def _curves(
     colours = matplotlib.colormaps["tab10"](np.arange(10))
     for axes, name in zip(panels, names, strict=True):
         axes.set_prop_cycle(
-            matplotlib.cycler(linestyle=["-", "--", ":"]) * matplotlib.cycler(color=list(colours))
+            color=[*colours] * 3, linestyle=np.repeat(["-", "--", ":"], 10).tolist()
         )
         lines = draw(axes, [outcome.rows[name].figures for outcome in results.outcomes.values()])
         axes.set(xlabel=x_label, ylabel=y_label)

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from gerfjax.config import resolve
-from gerfjax.data.loading import open_data, plan_for, protocol_name
+from gerfjax.data.loading import describe_source, open_data, plan_for, protocol_name
 from gerfjax.data.plan import Plan
 from gerfjax.errors import GerfjaxError
 from gerfjax.evaluation.folder import MAX_SAVED_SCORES, RunFolder, fingerprint
@@ -105,15 +105,11 @@ def _describe(settings: Settings, plan: Plan, templates: Templates, notes: list[
         )
 
     protocol, readable = plan.protocol, np.array([*map(bool, templates.digests)])
-    is_path = isinstance(settings.data, str | Path)
-    source = ", ".join(
-        filter(None, (settings.dataset, is_path and Path(settings.data).resolve().name))
-    )
     view = f", view {protocol.view}" if protocol.view else ""
     training = count([r.train[(readable & ~templates.short)[r.train]] for r in plan.rounds])
     gallery = count([rows[readable[rows]] for r in plan.rounds for rows in r.galleries])
     lines = [
-        f"{source or 'Arrays'}{view}; protocol {protocol_name(settings)}: {protocol.summary}.",
+        f"{describe_source(settings)}{view}; protocol {protocol_name(settings)}: {protocol.summary}.",
         f"Training: {training}. Gallery: {gallery}. Probes: {count([r.probes for r in plan.rounds])}.",
         protocol.caveat,
         protocol.published and f"Paper: {protocol.source}",

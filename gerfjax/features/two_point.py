@@ -51,6 +51,10 @@ class TwoPointGait:
         require(
             self.bins % 2 == 0, "bins must be even, so that half a cycle is a whole number of them."
         )
+        require(
+            self.orientations <= 16 and max(self.bins, self.reach_down, self.reach_across) <= 64,
+            "At most 16 orientations, 64 bins and a reach of 64.",
+        )
         require(32 <= self.height <= 256, "The height must be from 32 to 256.")
         require(
             self.flow != "simple_flow" or self.frames == "grey",

@@ -36,11 +36,3 @@ def unit(vectors: Float[Array, "... size"]) -> Float[Array, "... size"]:
 @register_metric("euclidean")
 class Euclidean:
     """Euclidean distance between templates."""
-
-
-@register_metric("angular")
-class Angular:
-    """Euclidean distance between templates scaled to length one."""
-
-    def embed(self, state: None, template: Float[Array, "..."]) -> Float[Array, " size"]:
-        return unit(template.ravel())

@@ -18,7 +18,7 @@ from gerfjax import linear
 from gerfjax.contract import Batches, Block
 from gerfjax.devices import einsum
 from gerfjax.errors import require
-from gerfjax.metrics.euclidean import unit
+from gerfjax.metrics.euclidean import distances, unit
 from gerfjax.registry import register_metric
 
 if TYPE_CHECKING:
@@ -115,3 +115,21 @@ class Strips:
 
         start = jnp.ones((len(probes), len(gallery)))
         return jnp.maximum(jax.lax.fori_loop(0, probes.shape[1], add, start), 0)
+
+
+@register_metric("extremities")
+class Extremities:
+    """Mean distance between unit strips of the head and lower legs, which clothes seldom hide."""
+
+    def embed(self, state: None, template: Float[Array, "..."]) -> Float[Array, "strips size"]:
+        strips = unit(cut(template, 16))
+        depth = (np.arange(len(strips)) + 0.5) / len(strips)
+        return strips[(depth < 1 / 8) | (depth > 11 / 16)]
+
+    def compare(
+        self,
+        state: None,
+        probes: Float[Array, "probes strips size"],
+        gallery: Float[Array, "gallery strips size"],
+    ) -> Float[Array, "probes gallery"]:
+        return jax.vmap(distances, 1)(probes, gallery).mean(0)

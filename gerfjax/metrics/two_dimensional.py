@@ -62,7 +62,7 @@ def _nested_distances(
     state: Projections, templates: Float[Array, "walks ..."]
 ) -> Float[Array, "steps walks walks"]:
     """Distances among the walks after the first 10, 20, … directions."""
-    embedded = matmul(state.left, _reduce(templates, jnp.zeros(()), state.right))
+    embedded = matmul(state.left, _reduce(templates, jnp.zeros(()), jnp.asarray(state.right)))
     embedded = jnp.pad(embedded, ((0, 0), (0, -len(state.left) % DIMENSION_STEP), (0, 0)))
     steps = embedded.reshape(len(templates), -1, DIMENSION_STEP * embedded.shape[2])
     return jnp.sqrt(jax.vmap(squared_distances, 1)(steps, steps).cumsum(0))

@@ -109,7 +109,7 @@ class Channel:
     ) -> Float[np.ndarray, "walks ..."]:
         """Those rows after every step. All batches are padded to one size, so it compiles once."""
         size = devices.batch_size() if len(rows) > 4 else devices.mesh().size
-        out = _aligned_empty((len(rows), *self.shape_after(tuple(templates.shape[1:]))))
+        out = aligned_empty((len(rows), *self.shape_after(tuple(templates.shape[1:]))))
 
         def fill(start: int) -> None:
             batch = np.asarray(templates[np.resize(rows[start : start + size], size)], np.float32)
@@ -161,7 +161,7 @@ def _total(values: Array) -> Array:
     return values.sum()
 
 
-def _aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
+def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
     """JAX takes a host array without copying it only if it starts on a 64-byte boundary."""
     buffer = np.empty(int(np.prod(shape)) + 16, np.float32)
     return buffer[-buffer.ctypes.data % 64 // 4 :][: len(buffer) - 16].reshape(shape)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gerfjax import parallel
-from gerfjax.errors import UnusableWalkError, require
+from gerfjax.errors import GerfjaxError, UnusableWalkError, require
 from gerfjax.pipeline.model import Sample
 from gerfjax.pipeline.recipe import Method
 from gerfjax.pipeline.step import Step
@@ -123,13 +123,15 @@ def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size:
             )
             stores[feature].write(row, template[None])
             usable[feature][row] = True
-            digest = hashlib.sha256(np.ascontiguousarray(template)).digest()
+            digest = hashlib.sha256(np.ascontiguousarray(template).data).digest()
             digests[row] = digests[row] or digest
             sums[feature].update(b"%d" % row + digest)
     for feature in features:
         if feature not in stores:
             first = next(note for note in notes if note.what.startswith(("walk left", "no ")))
-            require(False, f"No walk gives a {feature.name} template. {first.where}: {first.what}.")
+            raise GerfjaxError(
+                f"No walk gives a {feature.name} template. {first.where}: {first.what}."
+            )
     checksums = {feature: total.digest() for feature, total in sums.items()}
     return Templates(
         [r.label for r in recordings], stores, usable, short, digests, checksums, notes

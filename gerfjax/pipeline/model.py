@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -65,7 +66,7 @@ class Model:
         """
         widths = [len(gallery.rows) for gallery in galleries]
         sizes = (
-            np.prod(channel.shape_after(probes.templates[chain.feature].shape[1:]))
+            math.prod(channel.shape_after(probes.templates[chain.feature].shape[1:]))
             for chain, channels in zip(self.method.chains, self.channels, strict=True)
             for channel in channels
         )
@@ -136,7 +137,9 @@ def fit_sample(method: Method, training: Sample, seed: int) -> Model:
 
 
 def random_key(seed: int) -> Array:
-    return jax.random.wrap_key_data(np.array([0, seed], np.uint32), impl="threefry2x32")
+    return jax.random.wrap_key_data(
+        jax.device_put(np.array([0, seed], np.uint32)), impl="threefry2x32"
+    )
 
 
 def check_training(subjects: np.ndarray) -> None:

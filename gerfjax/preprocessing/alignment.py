@@ -13,7 +13,8 @@ from gerfjax.errors import UnusableWalkError
 from gerfjax.preprocessing.body import body_box
 from gerfjax.preprocessing.heading import headings
 from gerfjax.preprocessing.warping import Placed, walk_of, warp
-from gerfjax.walk import DEFAULT_SIZE, Clip, Note, Size, Walk, spans
+from gerfjax.settings import DEFAULT_SIZE
+from gerfjax.walk import Clip, Note, Size, Walk, spans
 
 if TYPE_CHECKING:
     from jaxtyping import Bool, Float, Int, UInt8

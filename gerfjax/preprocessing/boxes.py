@@ -11,7 +11,8 @@ from scipy.signal import savgol_filter
 from gerfjax.errors import require
 from gerfjax.preprocessing.heading import headings
 from gerfjax.preprocessing.warping import Placed, walk_of, warp
-from gerfjax.walk import DEFAULT_FPS, DEFAULT_SIZE, Size, Walk
+from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
+from gerfjax.walk import Size, Walk
 
 if TYPE_CHECKING:
     from jaxtyping import Real, UInt8

@@ -15,7 +15,8 @@ from gerfjax.preprocessing.alignment import align
 from gerfjax.preprocessing.background import STRETCH, with_backgrounds
 from gerfjax.preprocessing.segmentation import Scene, Segmented, segment
 from gerfjax.progress import track
-from gerfjax.walk import DEFAULT_SIZE, Clip, Note, Size, Video, Walk, spans
+from gerfjax.settings import DEFAULT_SIZE
+from gerfjax.walk import Clip, Note, Size, Video, Walk, spans
 
 MAX_GAP, SHORTEST, LONGEST = 0.2, 0.6, 20.0  # seconds, of one appearance
 CROWDED = 0.3  # seconds of a second person that spoil an appearance
@@ -71,8 +72,8 @@ def video_walk(video: Video, size: Size = DEFAULT_SIZE, refine: bool = True) -> 
             walk = align(clip, size)
         except UnusableWalkError as error:
             notes.append(
-                Note(f"frames {clip.numbers[0]}–{clip.numbers[-1]}", str(error), routine=True)
-            )  # type: ignore[index]
+                Note(f"frames {spans(np.asarray(clip.numbers))}", str(error), routine=True)
+            )
             continue
         notes += walk.notes
         if found % every == 0:

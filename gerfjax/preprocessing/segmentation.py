@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from jaxtyping import Float, UInt8
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 20)  # the offset keeps noise in the dark down
+_LUMA = np.array([0.114, 0.587, 0.299], np.float32)
 _SQUARE = np.ones((3, 3), np.uint8)
 CHANGE = 0.10  # the least that counts, unless the noise is higher
 DEEPEST_SHADOW = 0.9
@@ -59,8 +60,8 @@ def segment(
     gains = np.median(samples, axis=0)  # the camera's exposure and white balance
     noise = 1.48 * np.median(np.abs(samples - gains)[:, 1])
     blue, green, red = (plane - gain for plane, gain in zip(cv2.split(ratios), gains, strict=True))
-    ratio = 0.114 * blue + 0.587 * green + 0.299 * red
-    level = cv2.LUT(grey, _LOG) - gains @ np.float32([0.114, 0.587, 0.299])
+    ratio = _LUMA[0] * blue + _LUMA[1] * green + _LUMA[2] * red
+    level = cv2.LUT(grey, _LOG) - gains @ _LUMA
     excess = level - np.minimum(np.maximum(level, scene.low), scene.high)
     tint = np.maximum(np.abs(cv2.blur(blue - green, (3, 3))), np.abs(cv2.blur(red - green, (3, 3))))
     least = max(CHANGE, 2.5 * noise)

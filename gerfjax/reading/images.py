@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -50,7 +51,7 @@ def read_frames(
     _check_length(len(numbered))
     numbers = sorted(numbered)
     step = int(np.gcd.reduce(np.diff(numbers))) or 1 if len(numbers) > 2 else 1
-    gaps = [f"{a}–{b}" for a, b in zip(numbers, numbers[1:], strict=False) if b - a > step]
+    gaps = [f"{a}–{b}" for a, b in itertools.pairwise(numbers) if b - a > step]
     if gaps:
         notes.append(Note("", f"gap in frame numbers between {some(gaps)}"))
     if step > 1:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -136,7 +137,7 @@ def _compile(pattern: str) -> re.Pattern[str]:
 def in_order(recordings: Iterable[Recording]) -> list[Recording]:
     """Sorted by label, so that no figure depends on how the files were packed."""
     ordered = sorted(recordings, key=lambda one: one.label.sort_key())
-    for first, second in zip(ordered, ordered[1:], strict=False):
+    for first, second in itertools.pairwise(ordered):
         if first.label == second.label:
             raise GerfjaxError(
                 f"Two walks are both {first.label}: {some((first.where, second.where))}. "

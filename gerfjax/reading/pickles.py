@@ -50,7 +50,7 @@ class _Unpickler(pickle._Unpickler):
 
     def load_bytearray8(self) -> None:
         """Reads the bytes that are there, where the original first allocates the stated size."""
-        self.dispatch[pickle.BINBYTES8[0]](self)
+        self.dispatch[pickle.BINBYTES8[0]](self)  # type: ignore[arg-type]
 
     dispatch[pickle.BYTEARRAY8[0]] = load_bytearray8  # type: ignore[assignment]
 

@@ -42,6 +42,7 @@ class Gabor:
 
     def __post_init__(self) -> None:
         require(min(dataclasses.astuple(self)) > 0, "Every option of gabor must be above zero.")
+        require(max(dataclasses.astuple(self)) <= 64, "No option of gabor can be over 64.")
         require(self.window % 2, "The window must be an odd number of pixels.")
         require(self.orientations % 2 == 0, "The number of orientations must be even.")
 

@@ -1,0 +1,34 @@
+import json as json_text
+from typing import Any
+
+import gerfjax
+from gerfjax.cli.command import DECISION, GALLERY, Command
+from gerfjax.config import resolve
+from gerfjax.errors import GerfjaxError, require
+from gerfjax.progress import track
+
+
+def run(*paths: str, gallery: str, fmr: float | None, json: bool, top: int, **flags: Any) -> None:
+    """Ranks the gallery's people for each PATH, and names the first if it passes the threshold."""
+    fps = resolve(**flags).frame_rate
+    require(paths, "Give the path of a video, a folder of masks, a pickle or a GEI.")
+    people, failures = gerfjax.Gallery(gallery), []
+    people.people()  # a missing gallery is one error, not one for each path
+    for path in track(paths, "Identifying", len(paths)):
+        try:
+            answer = people.identify(path, fmr, top, fps)
+            fields, text = answer.as_json(), str(answer)
+        except GerfjaxError as error:
+            failures.append(str(error))
+            fields, text = {"subject": None, "candidates": [], "error": str(error)}, "no answer"
+        print(json_text.dumps({"path": path} | fields) if json else f"{path}: {text}", flush=True)
+    require(not failures, "\nerror: ".join(dict.fromkeys(failures)))
+
+
+COMMAND = Command(
+    "gerfjax identify --gallery=FILE [--json] PATH...",
+    run,
+    ("fps", "plugins"),
+    GALLERY | DECISION | {"top": (5, "How many candidates to list.")},
+    takes_paths=True,
+)

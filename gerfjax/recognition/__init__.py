@@ -1,0 +1,1 @@
+"""Recognising people: a saved model, its thresholds, and a gallery."""

@@ -1,0 +1,106 @@
+"""Thresholds for stated false-match rates, measured on pairs of different people."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gerfjax.errors import require
+from gerfjax.evaluation.bootstrap import draw_subjects
+from gerfjax.evaluation.rates import accepted
+
+if TYPE_CHECKING:
+    from jaxtyping import Float, Int
+
+DEFAULT_RATE = 0.01
+DRAWS = 200
+_RATES = 10 ** (np.arange(-180, -5) / 20)  # 1e-9 to 0.5, with every power of ten among them
+
+
+class Calibration(NamedTuple):
+    """Rates rise from the lowest that the data supports. A distance under the threshold matches."""
+
+    rates: Float[np.ndarray, " points"]
+    thresholds: Float[np.ndarray, " points"]
+    low: Float[np.ndarray, " points"]  # the 95 % interval of the true rate at that threshold
+    high: Float[np.ndarray, " points"]
+    misses: Float[np.ndarray, " points"]  # the false non-match rate there; NaN if unknown
+
+    def supports(self, rate: float) -> bool:
+        return bool(rate >= self.rates[0] * (1 - 1e-9))
+
+    def point(self, rate: float) -> int:
+        """The last at or under `rate`, or the strictest there is."""
+        return max(int(np.searchsorted(self.rates, rate * (1 + 1e-9), "right")) - 1, 0)
+
+    def threshold(self, rate: float) -> float:
+        return float(self.thresholds[self.point(rate)])
+
+    def rate_at(self, threshold: float) -> float:
+        """Rounded up to a measured point, so never under the lowest that was measured."""
+        return float(np.append(self.rates, 1)[np.searchsorted(self.thresholds, threshold)])
+
+    def require_support(self, rate: float, what: str) -> None:
+        require(
+            self.supports(rate),
+            f"A false-match rate of {percent(rate)} is too small to measure on {what}. The lowest "
+            f"is {self.rates[0] * 1.005:.3g}: ask for that or more, or calibrate on more people.",
+        )
+
+
+def check_rate(rate: float | None) -> None:
+    require(
+        rate is None or 0 < rate <= 0.5,
+        f"fmr is a fraction up to 0.5, such as 0.01 for 1 %, not {rate}.",
+    )
+
+
+def percent(rate: float) -> str:
+    return f"{float(f'{100 * rate:.2g}'):g} %"
+
+
+def calibrate(
+    distances: Float[np.ndarray, " pairs"],
+    people: Int[np.ndarray, "pairs sides"],
+    genuine: Float[np.ndarray, " same"],
+) -> Calibration:
+    """From distances between different people, with who is on each side.
+
+    Two people's walks all look much alike, so the data holds only as many trials as it has
+    distinct rows of `people`. No rate below one in that many is offered.
+    """
+    count = int(people.max()) + 1
+    trials = len(
+        np.unique(np.ravel_multi_index(tuple(np.sort(people, 1).T), (count,) * people.shape[1]))
+    )
+    rates = np.append(1 / (trials + 1), _RATES[1 / (trials + 1) < _RATES])
+    order = np.argsort(distances)
+    passed = np.maximum(np.floor(rates * (len(distances) + 1) + 1e-9).astype(int) - 1, 0)
+    thresholds, sides = distances[order][passed].astype(float), people[order].T.copy()
+    replicates = []
+    for draw in draw_subjects(count, 0, DRAWS):
+        weights = np.cumsum(draw[sides].prod(0, np.int32), dtype=np.int64)
+        replicates.append(weights[passed] / max(weights[-1], 1))
+    low, high = np.percentile(replicates, [2.5, 97.5], axis=0)
+    misses = (
+        1 - accepted(genuine, np.nextafter(thresholds, -np.inf)) / len(genuine)
+        if len(genuine)
+        else rates * np.nan
+    )
+    # With no more than a trial or two under the threshold, resampling cannot see how high it may be.
+    return Calibration(rates, thresholds, low, np.maximum(high, 1 - 0.05 ** (1 / trials)), misses)
+
+
+def calibrate_pairs(
+    parts: list[tuple[Float[np.ndarray, "probes walks"], np.ndarray, np.ndarray]],
+) -> Calibration:
+    """From matrices with their subjects down and across. A walk against itself is NaN."""
+    distances = np.concatenate([matrix.ravel() for matrix, _, _ in parts])
+    people = np.concatenate(
+        [np.stack(np.meshgrid(a, b, indexing="ij"), -1).reshape(-1, 2) for _, a, b in parts]
+    )
+    is_same = people[:, 0] == people[:, 1]
+    return calibrate(
+        distances[~is_same], people[~is_same], distances[is_same & ~np.isnan(distances)]
+    )

@@ -1,0 +1,191 @@
+"""The gallery's SQLite file: its tables, its transactions, and walks as rows."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import io
+import os
+import sqlite3
+import unicodedata
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from gerfjax.errors import GerfjaxError, require, unknown
+from gerfjax.walk import Walk
+
+FORMAT_VERSION = 1
+APPLICATION_ID = 0x67657266  # "gerf"
+WAIT_SECONDS = 600.0  # for another writer
+_TABLES = (
+    # `revision` changes with every write; `derived` holds what can be worked out again.
+    "CREATE TABLE state (revision TEXT NOT NULL, model_digest TEXT, embedded_by TEXT)",
+    "CREATE TABLE model (data BLOB NOT NULL)",
+    "CREATE TABLE walks (id INTEGER PRIMARY KEY, subject TEXT NOT NULL, digest BLOB NOT NULL UNIQUE,"
+    " fps REAL NOT NULL, period REAL, averaged INTEGER NOT NULL, arrays BLOB NOT NULL)",
+    "CREATE TABLE embeddings (id INTEGER PRIMARY KEY REFERENCES walks ON DELETE CASCADE, data BLOB NOT NULL)",
+    "CREATE TABLE derived (revision TEXT NOT NULL, arrays BLOB NOT NULL)",
+    "INSERT INTO state (revision) VALUES ('')",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+@contextlib.contextmanager
+def transaction(
+    path: Path, write: bool = False, create: bool = False, wait: float = WAIT_SECONDS
+) -> Iterator[sqlite3.Connection]:
+    """All or nothing. The journal is deleted at each commit, so the one file is always complete."""
+    if create and not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    missing = f"{path}: no such gallery. `gerfjax enroll` starts one."
+    require(path.is_file(), missing)
+    try:
+        with contextlib.closing(sqlite3.connect(path, wait, isolation_level=None)) as connection:
+            for setting in (
+                "trusted_schema = OFF",
+                "secure_delete = ON",
+                "foreign_keys = ON",
+                "synchronous = EXTRA",
+            ):
+                connection.execute(f"PRAGMA {setting}")
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if not connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]:
+                require(create, missing)
+                path.chmod(0o600)
+                for statement in _TABLES:
+                    connection.execute(statement)
+            _check_format(connection, path)
+            yield connection
+            connection.execute("COMMIT")
+    except sqlite3.Error as error:
+        raise GerfjaxError(f"{path}: {error}. {_remedy(error)}") from error
+
+
+def _check_format(connection: sqlite3.Connection, path: Path) -> None:
+    (kind,), (version,) = (
+        connection.execute(f"PRAGMA {name}").fetchone()
+        for name in ("application_id", "user_version")
+    )
+    require(
+        kind == APPLICATION_ID, f"{path} is a database, but no gerfjax gallery. Check the path."
+    )
+    require(
+        version <= FORMAT_VERSION,
+        f"{path} has format {version}, from a newer gerfjax. Upgrade to open it.",
+    )
+
+
+def _remedy(error: sqlite3.Error) -> str:
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return "The gallery is as it was. Free some disk space and try again."
+    if name.startswith("SQLITE_BUSY"):
+        return "Another program is writing to it. Try again when it is done."
+    if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+        return "Check the permissions of the file and its folder."
+    return "It is damaged, or no gallery. Check the path, or restore a copy."
+
+
+def pack(**arrays: np.ndarray) -> bytes:
+    np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes) -> dict[str, np.ndarray]:
+    try:
+        return dict(np.load(io.BytesIO(data), allow_pickle=False))
+    except Exception as error:  # from zipfile, zlib or NumPy
+        raise sqlite3.DatabaseError("a stored walk cannot be read") from error
+
+
+def digest_of(walk: Walk) -> bytes:
+    return hashlib.sha256(repr(walk.frames.shape).encode() + walk.frames.tobytes()).digest()
+
+
+def insert_walk(connection: sqlite3.Connection, subject: str, walk: Walk) -> int:
+    grey = {} if walk.grey is None else {"grey": walk.grey}
+    arrays = pack(frames=walk.frames, numbers=walk.numbers, **grey)
+    values = (subject, digest_of(walk), float(walk.fps), walk.period, walk.averaged, arrays)
+    return int(
+        connection.execute("INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
+        or 0
+    )
+
+
+def stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Walk]]:
+    query = "SELECT id, subject, fps, period, averaged, arrays FROM walks ORDER BY id"
+    for number, subject, fps, period, averaged, data in connection.execute(query):
+        arrays = unpack(data)
+        walk = Walk(
+            arrays["frames"],
+            arrays["numbers"],
+            fps,
+            period,
+            grey=arrays.get("grey"),
+            averaged=bool(averaged),
+        )
+        yield number, subject, walk
+
+
+def pack_embedding(channels: list[np.ndarray]) -> bytes:
+    return safetensors.numpy.save({str(index): array for index, array in enumerate(channels)})
+
+
+def unpack_embedding(data: bytes) -> list[np.ndarray]:
+    try:
+        arrays = safetensors.numpy.load(data)
+        return [arrays[str(index)] for index in range(len(arrays))]
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise sqlite3.DatabaseError("a stored embedding cannot be read") from error
+
+
+def people(path: Path) -> dict[str, int]:
+    with transaction(path) as connection:
+        return dict(connection.execute("SELECT subject, count(*) FROM walks GROUP BY subject"))
+
+
+def remove(path: Path, subject: str) -> int:
+    subject, names = clean_name(subject), list(people(path))
+    with transaction(path, write=True) as connection:
+        if not (
+            count := connection.execute("DELETE FROM walks WHERE subject = ?", (subject,)).rowcount
+        ):
+            raise unknown_person(subject, names)
+        new_revision(connection)
+        # Deleting zeroes the rows, but page splits can leave old copies of short values behind.
+        connection.execute("COMMIT")
+        try:
+            connection.execute("VACUUM")
+        except sqlite3.OperationalError as error:
+            raise GerfjaxError(
+                f"{subject} is removed from {path}, but it could not be rewritten ({error}), so "
+                "traces may remain. Free some disk space and run VACUUM on it with sqlite3."
+            ) from error
+        connection.execute("BEGIN")
+    return count
+
+
+def clean_name(subject: str) -> str:
+    name = unicodedata.normalize("NFC", str(subject)).strip()
+    require(
+        0 < len(name) <= 200 and name.isprintable(),
+        f"{subject!r} is no name. Give 1 to 200 printable characters.",
+    )
+    return name
+
+
+def unknown_person(subject: str, names: list[str]) -> GerfjaxError:
+    if len(names) <= 20:
+        return unknown("person", subject, names)
+    return GerfjaxError(f"'{subject}' is not in the gallery. `gerfjax gallery list` shows who is.")
+
+
+def new_revision(connection: sqlite3.Connection) -> None:
+    connection.execute("UPDATE state SET revision = ?", (uuid.uuid4().hex,))
+    connection.execute("DELETE FROM derived")

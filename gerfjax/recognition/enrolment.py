@@ -1,0 +1,36 @@
+"""Enrolling everyone in a folder, manifest or dataset."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from gerfjax.config import resolve
+from gerfjax.data.loading import open_data
+from gerfjax.data.plan import with_view
+from gerfjax.pipeline.extraction import read_all
+from gerfjax.recognition.gallery import Gallery
+from gerfjax.walk import Note, log_notes
+
+PER_TRANSACTION = 256  # walks. An interrupted enrolment keeps those done, and can be run again.
+
+
+def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
+    """Adds every usable walk, or those with the role gallery. Returns how many were new."""
+    resolved = resolve(data=data, **settings)
+    recordings, notes = open_data(resolved)
+    recordings = [
+        one for one in with_view(recordings, resolved.view) if one.label.role in ("", "gallery")
+    ]
+    readings, added = zip(recordings, read_all(recordings, [], gallery.size), strict=True), 0
+    while batch := list(itertools.islice(readings, PER_TRANSACTION)):
+        usable = []
+        for recording, (walk, _, said) in batch:
+            notes += said
+            if walk and not walk.is_short and (walk.period or walk.averaged):
+                usable.append((recording.label.subject, walk))
+            elif walk:
+                notes.append(Note(recording.where, "not enrolled: it shows no whole gait cycle"))
+        added += gallery.enroll_walks(usable)
+    log_notes(notes, "`gerfjax inspect`")
+    return added
