@@ -62,6 +62,16 @@ def replicate(tree: Any) -> Any:
     return jax.tree.map(lambda leaf: _place(leaf, EVERYWHERE), tree)
 
 
+def each_walk(function: Callable[[Any], Any], walks: Any) -> Any:
+    """Maps over one device's walks. On a CPU, one at a time stays in the core's cache."""
+    return jax.lax.map(function, walks) if on_cpu() else jax.vmap(function)(walks)
+
+
+def on_each_device(function: Callable[..., Any], *specs: PartitionSpec) -> Callable[..., Any]:
+    """Runs `function` on every device's share of its arguments, and joins the results' first axes."""
+    return jax.shard_map(function, mesh=mesh(), in_specs=specs, out_specs=BY_WALK, check_vma=False)
+
+
 def fetch(tree: Any) -> Any:
     """The whole of each array, as NumPy, on every host."""
 

@@ -83,19 +83,51 @@ def mean_template(batches: Batches) -> Float[np.ndarray, "..."]:
     return (batches.sum(_total) / batches.walk_count).astype(np.float32)
 
 
+def gram(
+    matrix_of: Callable[..., Float[Array, "rows size"]], walks: tuple[Array, ...], shared: Any = ()
+) -> Float[Array, "size size"]:
+    """Σ Mᵀ M over the walks, where M = matrix_of(a walk's entry of each array, *shared)."""
+
+    def local(walks: tuple[Array, ...], shared: Any) -> Array:
+        size = jax.eval_shape(matrix_of, *(array[0] for array in walks), *shared).shape[1]
+        if not devices.on_cpu() or size < 128:
+            matrices = jax.vmap(lambda *walk: matrix_of(*walk, *shared))(*walks)
+            return einsum("wri,wrj->ij", matrices, matrices)[None]
+        half = size // 2
+
+        # Walk by walk stays in the cache, and the lower left quarter follows by symmetry.
+        def add(
+            sums: tuple[Array, Array], walk: tuple[Array, ...]
+        ) -> tuple[tuple[Array, Array], None]:
+            matrix = matrix_of(*walk, *shared)
+            left, right = matrix[:, :half], matrix[:, half:]
+            return (sums[0] + matmul(left.T, matrix), sums[1] + matmul(right.T, right)), None
+
+        (top, corner), _ = jax.lax.scan(
+            add, (jnp.zeros((half, size)), jnp.zeros((size - half,) * 2)), walks
+        )
+        return jnp.block([[top], [top[:, half:].T, corner]])[None]
+
+    return devices.on_each_device(local, devices.BY_WALK, devices.EVERYWHERE)(walks, shared).sum(0)
+
+
 @functools.partial(jax.jit, static_argnums=1)
 def _class_sums(block: Block, project: Callable[..., Array], arguments: Any) -> tuple[Array, Array]:
-    deviations, means = split_by_subject(
-        block._replace(templates=project(block.templates, *arguments))
+    specs = devices.BY_WALK, devices.EVERYWHERE
+    projected = devices.on_each_device(project, *specs)(block.templates, arguments)
+    counts = block.members.sum(1)
+    means = einsum("sw,wki->ski", block.members / jnp.maximum(counts, 1)[:, None], projected)
+    walks = projected, block.members.argmax(0), block.members.sum(0)
+    within = gram(
+        lambda one, subject, is_real, means: is_real * (one - means[subject]), walks, (means,)
     )
-    means *= jnp.sqrt(block.members.sum(1))[:, None, None]
-    return einsum("wik,wjk->ij", deviations, deviations), einsum("sik,sjk->ij", means, means)
+    return within, einsum("ski,skj->ij", counts[:, None, None] * means, means)
 
 
 def class_scatter(
-    batches: Batches, project: Callable[..., Float[Array, "walks size columns"]], *arguments: Any
+    batches: Batches, project: Callable[..., Float[Array, "walks vectors size"]], arguments: Any
 ) -> ClassScatter:
-    """The scatter, per walk, of the columns of `project(templates, *arguments)`, which has mean 0."""
+    """The scatter, per walk, of the vectors `project(templates, arguments)`, which have mean 0."""
     sums = batches.sum(_class_sums, project, devices.replicate(arguments))
     return ClassScatter(*(part / batches.walk_count for part in sums))
 

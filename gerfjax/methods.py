@@ -26,7 +26,7 @@ register_method("gei_lda", "gei/lda", "GEI with PCA + LDA")
 register_method("gei_2dlda", "gei/2dlda", "GEI with 2DPCA + 2DLDA")
 register_method("gabor_gei", "gei/gabor/2dlda", "Gabor GEI with 2DPCA + 2DLDA")
 register_method("gabor_global_gerf", "gei/global_gerf/gabor/2dlda", "Global GERF, Gabor, 2DLDA")
-register_method("gabor_sd_gerf", "gei/sd_gerf/gabor/2dlda/min", "The GERF paper's full method")
+register_method("gabor_sd_gerf", "gei/sd_gerf/gabor/2dlda", "The GERF paper's full method")
 
 # Lombardi et al. 2013, and our whitened version
 register_method("tpg", "tpg/aligned", "Two-Point Gait, Euclidean")
@@ -36,7 +36,9 @@ register_method(
     "tpg_gei_lda", "tpg_metric@0.55+gei_lda@0.45", "Two-Point Gait fused with GEI + LDA"
 )
 register_method(
-    "tpg_whitened", "tpg/fold_steps/strips", "Ours: Two-Point Gait, folded and whitened"
+    "tpg_whitened",
+    "tpg:blur=1:damping=0.1/fold_steps/strips",
+    "Ours: Two-Point Gait, folded and whitened",
 )
 
 # The GERF paper's rivals, and its future work

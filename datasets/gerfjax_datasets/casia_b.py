@@ -1,7 +1,10 @@
 """CASIA-B: 124 subjects from 11 views, walking normally, with a bag and in a coat."""
 
+import hashlib
+
 from gerfjax.data.dataset import Dataset
 from gerfjax.data.protocol import (
+    Cell,
     ProbeSet,
     Protocol,
     Select,
@@ -71,6 +74,28 @@ def _cross_view(last_trained: int) -> Protocol:
     )
 
 
+def _repeated_splits(count: int) -> Protocol:
+    everyone = tuple(subject for subject in numbered(1, 74) if subject not in EXCLUDED)
+    sets: dict[str, ProbeSet] = {}
+    for split in map(str, range(1, count + 1)):
+        order = sorted(
+            everyone, key=lambda subject: hashlib.sha256(f"{split} {subject}".encode()).digest()
+        )
+        train, test = Select(subjects=tuple(order[:23])), tuple(order[23:])
+        for name, probes in PROBES.items():
+            gallery, cell = GALLERY._replace(subjects=test), Cell(name, "split", split)
+            sets[f"{name} {split}"] = ProbeSet(probes._replace(subjects=test), gallery, train, cell)
+    return Protocol(
+        f"the mean of {count} splits of 001–074 into 23 training and 50 test subjects",
+        sets,
+        everyone,
+        everyone,
+        resplit=True,
+        view="090",
+        means={name: tuple(key for key in sets if key.startswith(name)) for name in PROBES},
+    )
+
+
 _WALK = r"(?P<walk>(?:nm|bg|cl)-\d\d)"
 
 DATASET = Dataset(
@@ -85,6 +110,7 @@ DATASET = Dataset(
         ),
         "gerf": _side_view("one model per probe set", _OWN_MODEL, 124, f"{DEVELOPMENT}."),
         "dev": _side_view("one model, for design choices", _ONE_MODEL, 74),
+        "dev_splits": _repeated_splits(6),
         "st": _cross_view(24),
         "mt": _cross_view(62),
         "lt": _cross_view(74),

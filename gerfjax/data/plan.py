@@ -143,6 +143,9 @@ def make_plan(
     trains = labels.fit(Select(subjects=tuple(set(split.train) - set(protocol.excluded))))
     tests = labels.fit(Select(subjects=split.test))
     rounds = _rounds(protocol, labels, trains, tests, notes)
+    for one in rounds:
+        tested = np.concatenate([one.probes, *one.galleries])
+        check_disjoint(Split(labels.subjects(one.train), labels.subjects(tested)))
     _check_counts(protocol, labels, rounds)
     used = np.unique(
         np.concatenate([rows for r in rounds for rows in (r.train, r.probes, *r.galleries)])
@@ -199,7 +202,8 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
             'a file like {"TRAIN_SET": ["00001", …], "TEST_SET": […]}, and give it as --split.',
         )
         split = Split(labels.subjects(roles == "train"), labels.subjects(roles != "train"))
-    check_disjoint(split)
+    if not protocol.resplit:
+        check_disjoint(split)
     require(
         present & set(split.test),
         f"The data has none of the protocol's test subjects ({some(split.test, 3)}); it has "

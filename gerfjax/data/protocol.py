@@ -43,6 +43,7 @@ class Protocol:
     probe_sets: Mapping[str, ProbeSet]
     train_subjects: Names | None = None  # None: a split file or the walks' own roles say
     test_subjects: Names | None = None
+    resplit: bool = False  # each probe set selects its own training and test subjects from those
     view: str | None = None  # the one view that it uses, unless another is asked for
     means: Mapping[str, Names] = dataclasses.field(default_factory=dict)  # of probe sets
     excluded: Mapping[str, str] = dataclasses.field(default_factory=dict)  # from training, and why

@@ -74,7 +74,7 @@ def _curves(
     names, methods = results.probe_sets[:MOST_PANELS], list(results.outcomes)
     if not names:
         return None
-    per_row = max(1, min(4, 80 // (10 + max(map(len, methods)))))
+    per_row = max(1, min(4, 110 // (10 + max(map(len, methods)))))
     figure, panels = _panels(len(names), -(-len(methods) // per_row))
     colours = matplotlib.colormaps["tab10"](np.arange(10))
     for axes, name in zip(panels, names, strict=True):

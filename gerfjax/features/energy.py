@@ -6,52 +6,43 @@ import dataclasses
 import functools
 from typing import TYPE_CHECKING
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from gerfjax.devices import einsum
 from gerfjax.errors import UnusableWalkError, require, unknown
 from gerfjax.preprocessing.period import find_phase, temporal_deposit
 from gerfjax.registry import register_feature
-from gerfjax.walk import Size, Walk
+from gerfjax.walk import Walk
 
 if TYPE_CHECKING:
-    from jaxtyping import Array, Float, UInt8
+    from jaxtyping import Float
 
-CHUNK = 64  # frames. Walks of every length go through one compiled shape.
-
-
-@jax.jit
-def _weighted_sum(
-    frames: UInt8[Array, "frames rows columns"], weights: Float[Array, "sums frames"]
-) -> Float[Array, "sums rows columns"]:
-    return einsum("kt,tyx->kyx", weights, frames.astype(jnp.float32))
+CHUNK = 256  # frames converted to floats at a time
 
 
-@functools.partial(jax.jit, static_argnames="size")
-def _resize(
-    images: Float[Array, "sums height width"], size: Size
-) -> Float[Array, "sums rows columns"]:
-    return jax.image.resize(images, (len(images), *size), "linear")
+@functools.cache
+def _resampling(source: int, target: int) -> Float[np.ndarray, "target source"]:
+    """Linear interpolation between pixel centres, widened to average when it shrinks."""
+    centres = (np.arange(target)[:, None] + 0.5) * source / target - 0.5
+    weights = np.maximum(0, 1 - np.abs(centres - np.arange(source)) / max(source / target, 1))
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
 def sum_frames(
     walk: Walk, weights: Float[np.ndarray, "sums frames"]
 ) -> Float[np.ndarray, "sums rows columns"]:
-    """Weighted sums of a walk's frames, in grey levels, at the size of its templates."""
-    total = np.zeros((len(weights), *walk.frames.shape[1:]), np.float32)
-    chunk = 1 if walk.averaged else CHUNK
-    for start in range(0, len(walk.frames), chunk):
-        count = min(chunk, len(walk.frames) - start)
-        frames = np.zeros((chunk, *walk.frames.shape[1:]), np.uint8)
-        shares = np.zeros((len(weights), chunk), np.float32)
-        frames[:count], shares[:, :count] = (
-            walk.frames[start:][:count],
-            weights[:, start:][:, :count],
-        )
-        total += np.asarray(_weighted_sum(frames, shares))
-    return total if total.shape[1:] == walk.size else np.asarray(_resize(total, walk.size))
+    """Weighted sums of a walk's frames, in grey levels, at the size of its templates.
+
+    On the host: the sum costs less than handing the frames to a device would.
+    """
+    count, height, width = walk.frames.shape
+    flat, weights = walk.frames.reshape(count, -1), weights.astype(np.float32)
+    total = np.zeros((len(weights), height * width), np.float32)
+    for start in range(0, count, CHUNK):
+        total += weights[:, start : start + CHUNK] @ flat[start : start + CHUNK].astype(np.float32)
+    images = total.reshape(-1, height, width)
+    if (height, width) == walk.size:
+        return images
+    return _resampling(height, walk.size[0]) @ images @ _resampling(width, walk.size[1]).T
 
 
 def cycle_weights(walk: Walk, cycles: str) -> Float[np.ndarray, " frames"]:
@@ -79,7 +70,7 @@ def gei(walk: Walk, *, cycles: str = "all") -> Float[np.ndarray, "rows columns"]
     Eq. 1 of Li et al. 2018, which has ``cycles="one"``.
     """
     weights = cycle_weights(walk, cycles)
-    total = walk.frames[0] if walk.averaged else sum_frames(walk, weights[None])[0]
+    total = sum_frames(walk, weights[None])[0]
     return np.rint(total / np.float32(weights.sum())) / np.float32(255)
 
 

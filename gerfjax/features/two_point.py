@@ -40,8 +40,8 @@ class TwoPointGait:
     block: int = 4  # pixels in a spatial bin, which is so a fixed share of the height
     reach_down: int = 15  # of the window of displacements, in spatial bins
     reach_across: int = 10
-    blur: float = 2.0  # these two are for lucas_kanade
-    damping: float = 0.1
+    blur: float = 3.0  # these two are for lucas_kanade
+    damping: float = 0.003
 
     def __post_init__(self) -> None:
         for option, known in (("flow", FLOWS), ("frames", ("masks", "grey"))):

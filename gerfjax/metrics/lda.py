@@ -24,8 +24,8 @@ class Projection(NamedTuple):
 
 def _project(
     templates: Float[Array, "walks ..."], state: Projection
-) -> Float[Array, "walks dimensions 1"]:
-    return matmul((templates - state.mean).reshape(len(templates), -1), state.matrix)[..., None]
+) -> Float[Array, "walks 1 dimensions"]:
+    return matmul((templates - state.mean).reshape(len(templates), -1), state.matrix)[:, None]
 
 
 @register_metric("lda")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,8 +37,8 @@ def as_matrix(template: Float[Array, "..."]) -> Float[Array, "rows columns"]:
 
 @jax.jit
 def _column_sums(block: Block, mean: Float[Array, "..."]) -> Float[Array, "columns columns"]:
-    centred = jax.vmap(as_matrix)(block.templates - mean) * block.members.sum(0)[:, None, None]
-    return einsum("wyi,wyj->ij", centred, centred)
+    walks = block.templates, block.members.sum(0)
+    return linear.gram(lambda one, is_real, mean: is_real * as_matrix(one - mean), walks, (mean,))
 
 
 def fit_2dpca(
@@ -49,12 +50,22 @@ def fit_2dpca(
     return axes[: linear.enough(variances, share)].T.astype(np.float32)
 
 
-def _reduce(
-    templates: Float[Array, "walks ..."],
-    mean: Float[Array, "..."],
-    right: Float[Array, "columns k"],
-) -> Float[Array, "walks rows k"]:
-    return matmul(jax.vmap(as_matrix)(templates - mean), right)
+def _widened(right: Float[np.ndarray, "columns components"], multiple: int) -> np.ndarray:
+    """Zero columns change no distance, and let channels share their compiled shapes."""
+    return np.pad(right, ((0, 0), (0, -right.shape[1] % multiple)))
+
+
+def _reduced_columns(
+    templates: Float[Array, "walks ..."], fitted: tuple[Array, Array]
+) -> Float[Array, "walks components rows"]:
+    mean, right = fitted
+    return devices.each_walk(lambda one: matmul(as_matrix(one - mean), right).T, templates)
+
+
+def _project(
+    state: Projections, template: Float[Array, "..."]
+) -> Float[Array, "dimensions components"]:
+    return einsum("dy,yx,xk->dk", state.left, as_matrix(template), state.right)
 
 
 @jax.jit
@@ -62,7 +73,7 @@ def _nested_distances(
     state: Projections, templates: Float[Array, "walks ..."]
 ) -> Float[Array, "steps walks walks"]:
     """Distances among the walks after the first 10, 20, … directions."""
-    embedded = matmul(state.left, _reduce(templates, jnp.zeros(()), jnp.asarray(state.right)))
+    embedded = devices.each_walk(functools.partial(_project, state), templates)
     embedded = jnp.pad(embedded, ((0, 0), (0, -len(state.left) % DIMENSION_STEP), (0, 0)))
     steps = embedded.reshape(len(templates), -1, DIMENSION_STEP * embedded.shape[2])
     return jnp.sqrt(jax.vmap(squared_distances, 1)(steps, steps).cumsum(0))
@@ -73,7 +84,7 @@ def _nested_distances(
 class TwoDimensionalLda:
     """2DPCA + 2DLDA, then Euclidean distance."""
 
-    dimensions: int = 30  # d of the paper, or as many as there are rows
+    dimensions: int = 40  # d of the paper, or as many as there are rows
     variance: float = 0.99  # the share that 2DPCA keeps
     ridge: float = 1e-6
 
@@ -84,16 +95,16 @@ class TwoDimensionalLda:
     def fit(self, batches: Batches, key: Array) -> Projections:
         mean = linear.mean_template(batches)
         right = fit_2dpca(batches, mean, self.variance)
-        # Zero columns change no distance, and let channels share their compiled shapes.
-        right = np.pad(right, ((0, 0), (0, -right.shape[1] % 16)))
-        scatter = linear.class_scatter(batches, _reduce, mean, right)
+        scatter = linear.class_scatter(batches, _reduced_columns, (mean, _widened(right, 32)))
         left = linear.discriminants(scatter, self.dimensions, self.ridge)
-        return Projections(left.astype(np.float32), right)
+        return Projections(
+            left.astype(np.float32), _widened(right, 192 if len(right) > 192 else 32)
+        )
 
     def embed(
         self, state: Projections, template: Float[Array, "..."]
     ) -> Float[Array, "dimensions components"]:
-        return einsum("dy,yx,xk->dk", state.left, as_matrix(template), state.right)
+        return _project(state, template)
 
     def sweep(
         self, batches: Batches, key: Array, held_out: Float[Array, "walks ..."]

@@ -13,6 +13,7 @@ import numpy as np
 
 from gerfjax import devices
 from gerfjax.contract import Batches, Channels, Rows
+from gerfjax.devices import BY_WALK, EVERYWHERE
 from gerfjax.errors import GerfjaxError, require
 from gerfjax.pipeline.step import Step
 
@@ -31,35 +32,26 @@ def _through(steps: tuple[Step, ...], states: tuple[Any, ...], template: Array) 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _apply(steps: tuple[Step, ...], states: tuple[Any, ...], templates: Array) -> Array:
-    # On a CPU, one template at a time stays in the core's cache from step to step. That ends at
-    # the first step whose state would not fit: it is better read once for the whole batch.
+    # Templates go through one at a time up to the first step whose state would not fit a core's
+    # cache: that is better read once for the whole batch.
     sizes = [sum(4 * leaf.size for leaf in jax.tree.leaves(state)) for state in states]
-    is_light = [devices.on_cpu() and size < CORE_CACHE_BYTES for size in sizes]
-    light = [*is_light, False].index(False)
+    light = [*(size < CORE_CACHE_BYTES for size in sizes), False].index(False)
 
     def local(states: tuple[Any, ...], templates: Array) -> Array:
         if light:
-            templates = jax.lax.map(
+            templates = devices.each_walk(
                 lambda one: _through(steps[:light], states[:light], one), templates
             )
         return jax.vmap(lambda one: _through(steps[light:], states[light:], one))(templates)
 
-    specs = (devices.EVERYWHERE, devices.BY_WALK)
-    return jax.shard_map(
-        local, mesh=devices.mesh(), in_specs=specs, out_specs=devices.BY_WALK, check_vma=False
-    )(states, templates)
+    return devices.on_each_device(local, EVERYWHERE, BY_WALK)(states, templates)
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _compare(metric: Step, state: Any, probes: Array, gallery: Array) -> Array:
-    specs = (devices.EVERYWHERE, devices.BY_WALK, devices.EVERYWHERE)
-    return jax.shard_map(
-        metric.compare,
-        mesh=devices.mesh(),
-        in_specs=specs,
-        out_specs=devices.BY_WALK,
-        check_vma=False,
-    )(state, probes, gallery)
+    return devices.on_each_device(metric.compare, EVERYWHERE, BY_WALK, EVERYWHERE)(
+        state, probes, gallery
+    )
 
 
 @functools.cache

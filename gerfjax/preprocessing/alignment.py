@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from gerfjax.errors import UnusableWalkError
-from gerfjax.preprocessing.body import body_box
+from gerfjax.preprocessing.body import body_boxes
 from gerfjax.preprocessing.heading import headings
 from gerfjax.preprocessing.warping import Placed, walk_of, warp
 from gerfjax.settings import DEFAULT_SIZE
@@ -39,8 +39,11 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         boxes = np.hstack([np.zeros_like(shapes), shapes[:, ::-1]])
         faults = {"blank": ~_any_body(clip.masks)}
     else:
-        found = [body_box(mask, clip.segmented) for mask in clip.masks]
-        bodies, boxes = [body for body, _ in found], np.array([box for _, box in found])
+        boxes = body_boxes(clip.masks, clip.segmented)
+        bodies = [
+            mask[y : y + h, x : x + w]
+            for mask, (x, y, w, h) in zip(clip.masks, boxes.tolist(), strict=True)
+        ]
         faults = _faults(boxes, shapes)
     kept = _unmarked(faults)
     centres, tops, heights = np.zeros(len(bodies)), boxes[:, 1], boxes[:, 3]
@@ -89,9 +92,9 @@ def _unmarked(faults: dict[str, Bool[np.ndarray, " frames"]]) -> Int[np.ndarray,
 
 def _is_cropped(masks: Sequence[np.ndarray] | np.ndarray) -> bool:
     """Whether the bodies already fill their frames from top to bottom."""
-    samples = [mask for mask in masks[:: max(len(masks) // 8, 1)] if mask.any()]
-    filled = [mask[0].any() and mask[-1].any() for mask in samples]
-    return 4 * sum(filled) > 3 * len(filled)
+    samples = masks[:: max(len(masks) // 8, 1)]
+    filled = sum(bool(np.count_nonzero(mask[0]) and np.count_nonzero(mask[-1])) for mask in samples)
+    return filled > 0 and 4 * filled > 3 * sum(bool(mask.any()) for mask in samples)
 
 
 def _any_body(masks: Sequence[np.ndarray] | np.ndarray) -> Bool[np.ndarray, " frames"]:
@@ -121,10 +124,13 @@ def _faults(
 
 def _head_centres(bodies: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.ndarray, " frames"]:
     """The mean column of the head and shoulders, measured from the left edge of the first pixel."""
-    tops = np.zeros((len(bodies), max(body.shape[1] for body in bodies)), np.int32)
-    for top, body in zip(tops, bodies, strict=True):
-        band = body[: max(round(SHOULDERS * len(body)), 1)]
-        np.add.reduce(band if band.any() else body, 0, np.int32, top[: body.shape[1]])
+    bands = [body[: max(round(SHOULDERS * len(body)), 1)] for body in bodies]
+    canvas = np.zeros((len(bands), *np.max([band.shape for band in bands], 0)), np.uint8)
+    for padded, band in zip(canvas, bands, strict=True):
+        padded[: len(band), : band.shape[1]] = band
+    tops = canvas.sum(1, np.uint32)
+    for headless in np.flatnonzero(~tops.any(1)):
+        tops[headless, : bodies[headless].shape[1]] = bodies[headless].sum(0)
     return tops @ (np.arange(tops.shape[1]) + 0.5) / tops.sum(1)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 if TYPE_CHECKING:
-    from jaxtyping import UInt8
+    from jaxtyping import Int, UInt8
 
 Box = tuple[int, int, int, int]  # left, top, width, height
 
@@ -16,19 +17,28 @@ PIECE = 0.012  # of the largest piece's box: anything smaller is a speck
 REACH = 0.15  # of the body's height: how far a head or a foot may lie from the rest
 
 
-def body_box(
-    mask: UInt8[np.ndarray, "rows columns"], is_clean: bool = False
-) -> tuple[UInt8[np.ndarray, "h w"], Box]:
-    """The body cut out of `mask`, and where it was. The box is empty if the mask is."""
-    left, top, width, height = cv2.boundingRect(mask)
-    crop = mask[top : top + height, left : left + width]
-    if is_clean or not width:
-        return crop, (left, top, width, height)
-    contours, _ = cv2.findContours(crop, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if len(contours) == 1:
-        return crop, (left, top, width, height)
-    x, y, width, height = join_pieces([cv2.boundingRect(contour) for contour in contours])
-    return crop[y : y + height, x : x + width], (left + x, top + y, width, height)
+def body_boxes(
+    masks: Sequence[UInt8[np.ndarray, "rows columns"]] | np.ndarray, is_clean: bool = False
+) -> Int[np.ndarray, "frames 4"]:
+    """The body's box in each mask; it is empty if the mask is.
+
+    Anything that lies apart from the body leaves empty rows or columns between them. Only such
+    frames, which are few, are taken apart into their pieces.
+    """
+    shadows = np.zeros((len(masks), 2, max(max(mask.shape) for mask in masks)), np.uint8)
+    for mask, (columns, rows) in zip(masks, shadows, strict=True):
+        np.maximum.reduce(mask, 0, None, columns[: mask.shape[1]])
+        np.maximum.reduce(mask, 1, None, rows[: mask.shape[0]])
+    filled = shadows > 0
+    corners = filled.argmax(2)
+    extents = (filled.shape[2] - filled[..., ::-1].argmax(2) - corners) * filled.any(2)
+    boxes = np.hstack([corners, extents])
+    for frame in () if is_clean else np.flatnonzero((filled.sum(2) < extents).any(1)).tolist():
+        contours, _ = cv2.findContours(
+            np.ascontiguousarray(masks[frame]), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        boxes[frame] = join_pieces([cv2.boundingRect(contour) for contour in contours])
+    return boxes
 
 
 def join_pieces(pieces: list[Box], stacked: float = REACH) -> Box:

@@ -28,7 +28,9 @@ def appearances(video: Video, refine: bool = True) -> Iterator[Clip | Note]:
     """Each stretch with someone in view, or a note on why it is left out."""
     shown: dict[int, Segmented] = {}
     ending = [Segmented(None, np.empty(0))] * (math.ceil(MAX_GAP * video.fps) + 1)
-    for number, frame in enumerate(itertools.chain(_segmented(video, refine), ending), video.first):
+    for number, frame in enumerate(
+        itertools.chain(segmented_frames(video, refine), ending), video.first
+    ):
         if frame.mask is not None:
             shown[number] = frame
         if shown and (
@@ -46,7 +48,7 @@ def appearances(video: Video, refine: bool = True) -> Iterator[Clip | Note]:
             shown = {}
 
 
-def _segmented(video: Video, refine: bool) -> Iterator[Segmented]:
+def segmented_frames(video: Video, refine: bool) -> Iterator[Segmented]:
     def work(stretch: tuple[list[np.ndarray], np.ndarray]) -> list[Segmented]:
         frames, background = stretch
         return [*map(functools.partial(segment, scene=Scene.of(background), refine=refine), frames)]

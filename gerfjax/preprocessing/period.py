@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 SHORTEST_STEP, LONGEST_STEP, LONGEST_CYCLE = 0.28, 0.95, 2.2  # seconds
 WINDOW = 8.0  # seconds of a walk that are enough to tell its period
-MIN_CORRELATION = 0.2
+MIN_CORRELATION = 0.1
 MIN_MOTION = 0.002  # variance over time of the mean pixel, for frames in [0, 1]
 
 

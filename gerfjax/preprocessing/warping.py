@@ -26,6 +26,12 @@ class Placed(NamedTuple):
 def warp(
     images: list[UInt8[np.ndarray, "height width"]], where: Placed, shape: Size
 ) -> UInt8[np.ndarray, "frames rows columns"]:
+    if (
+        {image.shape for image in images} == {(shape[0], images[0].shape[1])}
+        and (where.heights == shape[0]).all()
+        and not where.tops.any()
+    ):
+        return _shift(np.stack(images), where.centres - shape[1] / 2, shape[1])
     out = np.empty((len(images), *shape), np.uint8)
     # Bilinear sampling would skip pixels of a large body, so average blocks of them first.
     shrinks = np.clip(where.heights // shape[0], 1, [image.shape[1] for image in images]).astype(
@@ -42,6 +48,25 @@ def warp(
             image = cv2.resize(image, None, None, 1 / shrink, 1 / shrink, cv2.INTER_AREA)
         cv2.warpAffine(image, matrix, shape[::-1], frame, flags)
     return out
+
+
+def _shift(
+    frames: UInt8[np.ndarray, "frames rows width"],
+    lefts: Float[np.ndarray, " frames"],
+    columns: int,
+) -> UInt8[np.ndarray, "frames rows columns"]:
+    """`warp` for frames at the right height already, all at once and several times quicker."""
+    whole, part = np.divmod(np.rint(256 * lefts).astype(int), 256)
+    windows = np.zeros((*frames.shape[:2], columns + 1), np.uint16)
+    for start in np.unique(whole).tolist():
+        first, last = max(start, 0), min(start + columns + 1, frames.shape[2])
+        windows[whole == start, :, first - start : last - start] = frames[
+            whole == start, :, first:last
+        ]
+    share = part.astype(np.uint16)[:, None]
+    flat = windows.reshape(len(frames), -1)
+    flat[:, :-1] = (flat[:, :-1] * (256 - share) + flat[:, 1:] * share + 128) >> 8
+    return windows[..., :-1].astype(np.uint8)
 
 
 def walk_of(

@@ -129,7 +129,7 @@ def _one_channel(image: np.ndarray) -> np.ndarray:
 
 
 def _check_silhouettes(samples: Sequence[np.ndarray] | np.ndarray, peak: float) -> None:
-    pixels = np.concatenate([sample[::3, ::3].ravel() for sample in samples]) / np.float32(peak)
+    pixels = np.concatenate([sample[::5, ::5].ravel() for sample in samples]) / np.float32(peak)
     if np.mean((pixels > 0.12) & (pixels < 0.88)) > 0.25:
         raise UnusableWalkError(
             "these are photographs, where silhouettes are expected; give masks, or the video itself"
@@ -138,7 +138,12 @@ def _check_silhouettes(samples: Sequence[np.ndarray] | np.ndarray, peak: float) 
 
 
 def _check_polarity(samples: Sequence[np.ndarray] | np.ndarray, peak: float) -> None:
-    if np.mean([np.mean(sample[:, [0, -1]] > peak / 2) for sample in samples]) > 0.6:
+    if (
+        np.mean(
+            np.concatenate([sample[:, side] for sample in samples for side in (0, -1)]) > peak / 2
+        )
+        > 0.6
+    ):
         raise UnusableWalkError("the masks are inverted; make the body white on black")
 
 

@@ -1,0 +1,9 @@
+"""Every named method on CASIA-C. Give --data."""
+
+from typing import Any
+
+from gerfjax.registry import METHODS
+
+
+def get_config() -> dict[str, Any]:
+    return {"dataset": "casia_c", "methods": list(METHODS.entries()), "out": "runs/casia_c"}
