@@ -35,6 +35,7 @@ _HOMES = {
         "register_metric",
         "register_transform",
     ),
+    "synthetic.film": ("write_video",),
     "synthetic.people": ("synthetic_walk",),
     "walk": ("Clip", "Walk"),
 }

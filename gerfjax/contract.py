@@ -59,6 +59,7 @@ class Batches:
     load: Callable[[int], Float[Array, "walks ..."]]  # the padded templates of one batch
     subjects: tuple[Int[np.ndarray, " walks"], ...]
     shape: tuple[int, ...]  # of one template
+    check: Callable[[np.ndarray], None] = lambda values: None  # raises if they are not finite
 
     @classmethod
     def of(
@@ -96,7 +97,8 @@ class Batches:
 
     def __getitem__(self, index: int) -> Batch:
         subjects = self.subjects[index]
-        return Batch(jax.device_put(devices.fetch(self.load(index))[: len(subjects)]), subjects)
+        self.check(templates := devices.fetch(self.load(index))[: len(subjects)])
+        return Batch(jax.device_put(templates), subjects)
 
     def __iter__(self) -> Iterator[Batch]:
         return map(self.__getitem__, range(len(self)))
@@ -119,9 +121,15 @@ class Batches:
         total = jax.tree.map(lambda part: part.astype(np.float64), next(parts))
         for part in parts:
             jax.tree.map(lambda sum_, term: np.add(sum_, term, out=sum_), total, part)
+        jax.tree.map(self.check, total)
         return total
 
-    def map(self, function: Callable[[Array], Array], shape: tuple[int, ...]) -> Batches:
+    def map(
+        self,
+        function: Callable[[Array], Array],
+        shape: tuple[int, ...],
+        check: Callable[[np.ndarray], None],
+    ) -> Batches:
         """These batches after `function`: kept while they fit the cache, else computed again."""
         room = CACHE_BYTES // (4 * math.prod(shape) * max(map(len, self.subjects)))
         kept: dict[int, Array] = {}
@@ -133,4 +141,4 @@ class Batches:
                 kept[index] = function(self.load(index))
             return kept[index]
 
-        return Batches(load, self.subjects, shape)
+        return Batches(load, self.subjects, shape, check)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from jaxtyping import Int, UInt8
 
 Size = tuple[int, int]  # rows, columns
+STILL = "no gait cycle: the clip is still, or its motion does not repeat"
 MAX_FRAMES = 20_000  # in one walk
 
 
@@ -89,6 +90,15 @@ class Walk:
     def is_short(self) -> bool:
         """Whether it holds less than one gait cycle. Without a period, a cycle is one second."""
         return self.short if self.averaged else len(self.frames) < round(self.period or self.fps)
+
+    @property
+    def flaw(self) -> str | None:
+        """Why nobody should be recognised by it. A walk from video was at least seen to travel."""
+        if self.is_short:
+            return f"{len(self.frames)} usable frames are less than a gait cycle; record more steps"
+        if self.period is None and not self.averaged and self.grey is None:
+            return STILL
+        return None
 
 
 class Label(NamedTuple):

@@ -37,12 +37,19 @@ def orientation_maps(
     cosines, sines = (
         wave(angles).round(12).astype(np.float32)[:, None, None] for wave in (np.cos, np.sin)
     )
-    maps = jnp.maximum(flow[:, None, 0] * cosines + flow[:, None, 1] * sines, 0)
-    down, across = (
-        np.equal.outer(np.arange(size) // block, np.arange(-(-size // block))) / np.float32(block)
-        for size in flow.shape[2:]
+    count, _, rows, columns = flow.shape
+    bands = jnp.pad(flow, ((0, 0), (0, 0), (0, -rows % block), (0, 0))).reshape(
+        count, 2, 1, -1, block, columns
     )
-    return einsum("tork,ry->toyk", einsum("torc,ck->tork", maps, across), down)
+    # Written as a sum of slices, rectifying and adding rows fuse into one loop.
+    rectified = (
+        jnp.maximum(bands[:, 0, ..., row, :] * cosines + bands[:, 1, ..., row, :] * sines, 0)
+        for row in range(block)
+    )
+    across = np.equal.outer(
+        np.arange(columns) // block, np.arange(-(-columns // block))
+    ) / np.float32(block**2)
+    return einsum("toyc,cx->toyx", sum(rectified), across)
 
 
 def _waves(size: int, reach: int, half: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 from gerfjax.errors import UnusableWalkError, require, unknown
 from gerfjax.preprocessing.period import find_phase, temporal_deposit
 from gerfjax.registry import register_feature
-from gerfjax.walk import Walk
+from gerfjax.walk import STILL, Walk
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -81,7 +81,7 @@ def require_cycle(walk: Walk) -> float:
     if walk.is_short:
         raise UnusableWalkError(f"too short to have a phase: {len(walk.frames)} usable frames")
     if walk.period is None:
-        raise UnusableWalkError("no gait cycle: the clip is still, or its motion does not repeat")
+        raise UnusableWalkError(STILL)
     return walk.period
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Float, UInt8
 
 FLOWS = ("lucas_kanade", "dis", "farneback", "simple_flow")
-CHUNK = 16  # pairs of frames. Walks of every length go through one compiled shape.
+CHUNK = 32  # pairs of frames. Walks of every length go through one compiled shape.
 FRAMES_PER_CYCLE = 25  # faster video is thinned to about this, so that flow sees the same steps
 
 
@@ -83,59 +83,80 @@ class TwoPointGait:
         scale = (period / gap / self.height) ** 2 / shares
         spectra = None
         for run, deposit in zip(runs, deposits, strict=True):
-            for frames, masks, weights in self._chunks(
-                walk, slice(run.start, run.stop, gap), scale * deposit
-            ):
-                flow = None if self.flow == "lucas_kanade" else self._opencv(frames, weights)
-                spectra = _add_chunk(self, spectra, frames, masks, flow, weights)
-        rows, columns = self._shape(walk.frames.shape[1:])
-        return _finish(self, spectra, (-(-rows // self.block), -(-columns // self.block)))
+            thinned = slice(run.start, run.stop, gap)
+            spectra = self._add_run(spectra, walk, thinned, scale * deposit)
+        return _finish(self, spectra, self.shape(walk.frames.shape[1:]))
 
-    def _shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+    def shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
         return self.height, round(self.height * shape[1] / shape[0])
 
-    def _chunks(
-        self, walk: Walk, run: slice, weights: Float[np.ndarray, "bins pairs"]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray | None, np.ndarray]]:
+    def _add_run(
+        self,
+        spectra: Array | None,
+        walk: Walk,
+        run: slice,
+        weights: Float[np.ndarray, "bins pairs"],
+    ) -> Array | None:
         masks = walk.frames[run]
         grey = walk.grey[run] if self.frames == "grey" and walk.grey is not None else None
-        weights = np.pad(weights, ((0, 0), (0, CHUNK))).astype(np.float32)
-        for start in range(0, len(masks) - 1, CHUNK):
-            at = np.minimum(np.arange(start, start + CHUNK + 1), len(masks) - 1)
-            part = weights[:, start : start + CHUNK]
-            yield (masks[at], None, part) if grey is None else (grey[at], masks[at], part)
+        for at, part in _chunks(weights):
+            frames, body = (masks[at], None) if grey is None else (grey[at], masks[at])
+            flow = None
+            if self.flow != "lucas_kanade":
+                small = np.rint(np.asarray(_resized(self, frames)) * 255).astype(np.uint8)
+                found = opencv_flow(self.flow, small[: at[-1] - at[0] + 1])
+                flow = found[np.minimum(np.arange(CHUNK), len(found) - 1)]
+            spectra = _add_chunk(self, spectra, frames, body, flow, part)
+        return spectra
 
-    def _opencv(
-        self, frames: np.ndarray, weights: np.ndarray
-    ) -> Float[np.ndarray, "pairs 2 rows columns"]:
-        pairs = int(weights.any(0).sum())
-        small = np.rint(np.asarray(_resized(self, frames))[: pairs + 1] * 255).astype(np.uint8)
-        return np.pad(opencv_flow(self.flow, small), [(0, CHUNK - pairs), (0, 0), (0, 0), (0, 0)])
+
+def statistics_of_flow(
+    options: TwoPointGait,
+    flow: Float[np.ndarray, "pairs 2 rows columns"],
+    weights: Float[np.ndarray, "bins pairs"],
+) -> Float[Array, "bins pairs dy dx"]:
+    """The feature from flow of your own, given each pair of frames' weight in each temporal bin."""
+    spectra = None
+    for at, part in _chunks(weights):
+        chunk = (
+            flow[at[0] : at[0] + CHUNK]
+            if at[0] + CHUNK <= len(flow)
+            else flow[np.minimum(at[:-1], len(flow) - 1)]
+        )
+        spectra = _add_chunk(options, spectra, None, None, chunk, part)
+    return _finish(options, spectra, flow.shape[2:])
+
+
+def _chunks(weights: Float[np.ndarray, "bins pairs"]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Frame indices and weights. The last frame is repeated, with no weight, to fill a chunk."""
+    pairs = weights.shape[1]
+    padded = np.zeros((len(weights), pairs + CHUNK), np.float32)
+    padded[:, :pairs] = weights
+    for start in range(0, pairs, CHUNK):
+        yield (
+            np.minimum(np.arange(start, start + CHUNK + 1), pairs),
+            padded[:, start : start + CHUNK],
+        )
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _resized(
     options: TwoPointGait, frames: UInt8[Array, "frames height width"]
 ) -> Float[Array, "frames rows columns"]:
-    return jax.image.resize(
-        frames / 255, (len(frames), *options._shape(frames.shape[1:])), "linear"
-    )
+    return jax.image.resize(frames / 255, (len(frames), *options.shape(frames.shape[1:])), "linear")
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _add_chunk(
     options: TwoPointGait,
     spectra: Array | None,
-    frames: UInt8[Array, "frames height width"],
+    frames: UInt8[Array, "frames height width"] | None,
     masks: UInt8[Array, "frames height width"] | None,
     flow: Float[Array, "pairs 2 rows columns"] | None,
     weights: Float[Array, "bins pairs"],
 ) -> Array:
-    flow = (
-        lucas_kanade(_resized(options, frames), options.blur, options.damping)
-        if flow is None
-        else flow
-    )
+    if flow is None:
+        flow = lucas_kanade(_resized(options, frames), options.blur, options.damping)
     if masks is not None:  # the frames follow the walker, so the background streams past
         body = _resized(options, masks)
         flow *= jnp.maximum(body[:-1], body[1:])[:, None]
@@ -149,8 +170,9 @@ def _finish(
     options: TwoPointGait, spectra: Array, shape: tuple[int, int]
 ) -> Float[Array, "bins pairs dy dx"]:
     """An unlike pair stands for its mirror image too, so √2 makes distances those of all pairs."""
+    blocks = tuple(-(-size // options.block) for size in shape)
     statistics = correlation.displacements(
-        spectra, shape, (options.reach_down, options.reach_across)
+        spectra, blocks, (options.reach_down, options.reach_across)
     )
     first, second = correlation.orientation_pairs(options.orientations)
     return statistics * np.where(first == second, 1, np.sqrt(2)).astype(np.float32)[:, None, None]

@@ -14,7 +14,7 @@ import numpy as np
 
 from gerfjax import devices, linear
 from gerfjax.contract import Batches, Block
-from gerfjax.devices import einsum, matmul
+from gerfjax.devices import matmul
 from gerfjax.errors import require
 from gerfjax.metrics.euclidean import squared_distances
 from gerfjax.registry import register_metric
@@ -65,7 +65,7 @@ def _reduced_columns(
 def _project(
     state: Projections, template: Float[Array, "..."]
 ) -> Float[Array, "dimensions components"]:
-    return einsum("dy,yx,xk->dk", state.left, as_matrix(template), state.right)
+    return matmul(matmul(state.left, as_matrix(template)), state.right)
 
 
 @jax.jit

@@ -86,15 +86,11 @@ class Channel:
 
     def batches(self, source: Batches) -> Batches:
         """The training templates as the next step will see them."""
-        if not self.steps:
-            return source
-
-        def apply(templates: Array) -> Array:
-            out = self.apply(templates)
-            self.check_finite(devices.fetch(_total(out)))
-            return out
-
-        return source.map(apply, self.shape_after(source.shape))
+        return (
+            source.map(self.apply, self.shape_after(source.shape), self.check_finite)
+            if self.steps
+            else source
+        )
 
     def embed(
         self, templates: Rows, rows: Int[np.ndarray, " walks"]
@@ -146,11 +142,6 @@ class Channel:
             f"{'/'.join(step.name for step in self.steps)} gave NaN or infinity. Look for a root "
             "or logarithm of a negative number, or a division by zero; templates hold zeros.",
         )
-
-
-@jax.jit
-def _total(values: Array) -> Array:
-    return values.sum()
 
 
 def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:

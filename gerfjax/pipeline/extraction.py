@@ -90,6 +90,8 @@ def read_all(
             rule = "never used for training, and averaged over all its frames"
             what = f"shorter than a gait cycle: {rule}"
             notes.append(Note(recording.where, what))
+        elif walk.flaw:
+            notes.append(Note(recording.where, walk.flaw))
         templates = {}
         for feature in features:
             try:

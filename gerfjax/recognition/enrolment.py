@@ -27,10 +27,10 @@ def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
         usable = []
         for recording, (walk, _, said) in batch:
             notes += said
-            if walk and not walk.is_short and (walk.period or walk.averaged):
+            if walk and not walk.flaw:
                 usable.append((recording.label.subject, walk))
             elif walk:
-                notes.append(Note(recording.where, "not enrolled: it shows no whole gait cycle"))
+                notes.append(Note(recording.where, f"not enrolled: {walk.flaw}"))
         added += gallery.enroll_walks(usable)
     log_notes(notes, "`gerfjax inspect`")
     return added

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gerfjax import devices
 from gerfjax.contract import Rows
 from gerfjax.errors import UnusableWalkError
 from gerfjax.pipeline.channel import Channel
@@ -72,7 +73,11 @@ class Recogniser:
     def embed_rows(
         self, templates: Mapping[Step, Rows], rows: Int[np.ndarray, " walks"]
     ) -> Embeddings:
-        return [channel.embed(templates[chain.feature], rows) for chain, channel in self.channels]
+        return list(
+            devices.issue(
+                lambda pair: pair[1].embed(templates[pair[0].feature], rows), self.channels
+            )
+        )
 
     def embed(self, walks: Sequence[Walk]) -> Embeddings:
         sized = [dataclasses.replace(walk, size=self.size) for walk in walks]
@@ -127,14 +132,8 @@ def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) 
     where = str(source) if isinstance(source, str | Path) else "walk"
     try:
         walk = load_walk(Recording(Label("", ""), where, load), size)
-        if walk.is_short:
-            raise UnusableWalkError(
-                f"{len(walk.frames)} usable frames are less than a gait cycle; record more steps"
-            )
-        if walk.period is None and not walk.averaged:
-            raise UnusableWalkError(
-                "no gait cycle: the clip is still, or its motion does not repeat"
-            )
+        if walk.flaw:
+            raise UnusableWalkError(walk.flaw)
     except UnusableWalkError as error:
         raise UnusableWalkError(f"{where}: {error}.") from error
     if source is not walk:

@@ -78,7 +78,7 @@ def _pair_sums(block: Block, rows: int, step: int) -> tuple[Array, ...]:
     sums = sums.at[row, subject, column, lower].add(weight * (1 - share))
     if step > 1:
         sums = sums.at[row, subject, column, lower + 1].add(weight * share)
-    outside = (block.templates < 0) | (block.templates > 1 + 1e-6)
+    outside = ~((block.templates >= 0) & (block.templates <= 1 + 1e-6))
     return (
         einsum("kw,wyv->kyv", jnp.stack([is_real, group_size]), counts),
         einsum("ysxi,ysxj->yij", sums, sums),

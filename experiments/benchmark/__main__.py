@@ -1,0 +1,50 @@
+"""The benchmark binary. It prints Markdown tables."""
+
+from pathlib import Path
+
+from experiments.benchmark import commands, data, kernels, scale
+from experiments.benchmark.methods import from_python, from_the_command_line
+from gerfjax.cli.command import Command
+from gerfjax.errors import unknown
+from gerfjax.registry import METHODS
+
+
+def run(parts: str, methods: str | None, sizes: str, scratch: str, **flags: str | None) -> None:
+    """Times gerfjax beside its peers. The parts hour, scale and accelerator run only if named."""
+    (folder := Path(scratch).resolve()).mkdir(parents=True, exist_ok=True)
+    chosen, wanted = methods.split(",") if methods else None, sizes.split(",")
+    suites = {
+        "kernels": lambda: kernels.all_kernels(
+            folder, Path(flags["data"]) if flags["data"] else None
+        ),
+        "python": lambda: from_python(folder, chosen or list(METHODS.entries()), wanted),
+        "cli": lambda: from_the_command_line(folder, chosen or list(METHODS.entries()), wanted),
+        "commands": lambda: commands.every_command(folder, wanted),
+        "query": lambda: commands.queries(folder),
+        "video": lambda: commands.video(folder, [10, 100]),
+        "hour": lambda: commands.video(folder, [3600]),
+        "scale": lambda: scale.large_populations(folder, chosen or ["best", "sd_gerf"]),
+        "accelerator": lambda: scale.accelerator(folder),
+    }
+    for what, names, known in (("part", parts.split(","), suites), ("size", wanted, data.SIZES)):
+        for name in set(names) - set(known):
+            raise unknown(what, name, known)
+    for part in parts.split(","):
+        suites[part]()
+
+
+COMMAND = Command(
+    "python -m experiments.benchmark [--parts=A,B] [--data=DIR]",
+    run,
+    (),
+    {
+        "parts": ("kernels,python,cli,commands,query,video", "What to time."),
+        "methods": (str, "Which methods; by default, all."),
+        "sizes": ("small,usual,large", "12, 124 and 1,240 subjects of ten walks."),
+        "data": (str, "A folder with the CASIA archives, for the kernels on real data."),
+        "scratch": ("runs/benchmark", "Where to keep the synthetic inputs; up to 25 GB."),
+    },
+)
+
+if __name__ == "__main__":
+    COMMAND.main()

@@ -1,0 +1,79 @@
+"""Running something in a fresh process, for its seconds and its peak memory."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Timed(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def process(*arguments: object, cache: Path | None = None) -> Timed:
+    """Python with these arguments. `cache` is where the command line keeps compiled code."""
+    environment = {name: value for name, value in os.environ.items() if "_CACHE_" not in name}
+    environment |= {"XDG_CACHE_HOME": str(cache)} if cache else {}
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            [sys.executable, *map(str, arguments)], stdout=output, stderr=errors, env=environment
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - start, status
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise RuntimeError(f"{arguments} failed:\n{errors.read()[-2000:]}")
+        return Timed(
+            seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read()
+        )
+
+
+def call(function: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
+    """The JSON result of a module's function on text arguments, and the process's megabytes."""
+    code = "import importlib, json, sys; m, f, *a = sys.argv[1:]; print(json.dumps(getattr(importlib.import_module(m), f)(*a)))"
+    done = process("-c", code, function.__module__, function.__name__, *arguments)
+    return json.loads(done.output.splitlines()[-1]), done.megabytes
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def cold_and_warm(work: Callable[[], object]) -> tuple[float, float]:
+    """The first call, and the best of the next: three if they are quick, else one."""
+    cold = seconds(work)
+    return cold, min(seconds(work) for _ in range(3 if cold < 8 else 1))
+
+
+def show(*cells: object) -> None:
+    """A row of a Markdown table."""
+    print(
+        "|",
+        " | ".join(
+            f"{c:.3g}"
+            if isinstance(c, float) and c < 100
+            else f"{c:.0f}"
+            if isinstance(c, float)
+            else str(c)
+            for c in cells
+        ),
+        "|",
+        flush=True,
+    )
+
+
+def header(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    show(*columns)
+    show(*["---"] * len(columns))

@@ -1,0 +1,78 @@
+"""Synthetic walkers as video files, to try recognition without recording anyone."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import av
+import cv2
+import numpy as np
+
+from gerfjax.files import atomic
+from gerfjax.synthetic.people import synthetic_walk
+from gerfjax.walk import Size
+
+if TYPE_CHECKING:
+    from jaxtyping import UInt8
+
+FPS = 25
+
+
+def scene_frames(
+    subject: int, walk: str = "nm-01", shape: Size = (180, 320)
+) -> Iterator[UInt8[np.ndarray, "rows columns"]]:
+    """Endless passes to and fro before a wall, with a soft shadow and a pause after each."""
+    rng = np.random.default_rng(0)
+    wall = 170 + 60 * cv2.GaussianBlur(rng.standard_normal(shape, np.float32), None, 3)
+    height = min(round(0.6 * shape[0]), round(0.34 * shape[1]))
+    clip = synthetic_walk(subject, walk, height=height, noise=0, texture=subject)
+    frames = []
+    for mask, grey in zip(clip.masks, clip.grey or (), strict=True):
+        centring = np.column_stack([np.eye(2), (np.array(shape) - mask.shape)[::-1] // 2])
+        body, cloth = (cv2.warpAffine(image, centring, shape[::-1]) for image in (mask, grey))
+        shadow = cv2.GaussianBlur(
+            np.roll(body, height // 6, 1) / np.float32(255), None, height / 14
+        )
+        frames.append(np.where(body, cloth, wall * (1 - 0.3 * shadow)).astype(np.uint8))
+    pause = [wall.astype(np.uint8)] * (FPS // 2)
+    return itertools.cycle(
+        [
+            *frames,
+            *pause,
+            *(frame[:, ::-1] for frame in frames),
+            *(frame[:, ::-1] for frame in pause),
+        ]
+    )
+
+
+def encode(
+    path: str | Path,
+    frames: Iterable[UInt8[np.ndarray, "rows columns"]],
+    fps: int = FPS,
+    rotation: int = 0,
+) -> None:
+    """`rotation` is the tag that tells a player to turn the frames, anticlockwise."""
+    with atomic(Path(path)) as draft, av.open(str(draft), "w") as container:
+        stream = container.add_stream("mpeg4", fps, options={"qmin": "2", "qmax": "3"})
+        stream.set_display_rotation(rotation)
+        for index, frame in enumerate(frames):
+            if index == 0:
+                stream.height, stream.width = frame.shape
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "gray"))
+            )
+        container.mux(stream.encode())
+
+
+def write_video(
+    path: str | Path,
+    subject: int,
+    walk: str = "nm-01",
+    shape: Size = (180, 320),
+    seconds: float = 5.5,
+) -> None:
+    """Films one synthetic person. `walk` starts with the condition, as in `synthetic_walk`."""
+    encode(path, itertools.islice(scene_frames(subject, walk, shape), round(seconds * FPS)))
