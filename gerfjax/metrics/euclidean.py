@@ -16,11 +16,16 @@ if TYPE_CHECKING:
 def squared_distances(
     probes: Float[Array, "probes ..."], gallery: Float[Array, "gallery ..."]
 ) -> Float[Array, "probes gallery"]:
-    """By one matrix product, about the probes' mean so that little cancels."""
-    centre = probes.mean(0)
-    probes, gallery = ((rows - centre).reshape(len(rows), -1) for rows in (probes, gallery))
-    squares = (probes**2).sum(1)[:, None] + (gallery**2).sum(1)
-    return jnp.maximum(squares - 2 * einsum("pd,gd->pg", probes, gallery), 0)
+    """By one matrix product, about a point among the probes so that little cancels.
+
+    The probes, which meet many tiles of a gallery, are read as they are and never copied.
+    """
+    probes, gallery = probes.reshape(len(probes), -1), gallery.reshape(len(gallery), -1)
+    centre = probes[:16].mean(0)
+    gallery = gallery - centre
+    cross = einsum("pd,gd->pg", probes, gallery) - einsum("d,gd->g", centre, gallery)
+    squares = ((probes - centre) ** 2).sum(1)
+    return jnp.maximum(squares[:, None] + einsum("gd,gd->g", gallery, gallery) - 2 * cross, 0)
 
 
 def distances(

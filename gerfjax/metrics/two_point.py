@@ -15,7 +15,7 @@ import numpy as np
 import optax
 
 from gerfjax.contract import Batches
-from gerfjax.devices import einsum, matmul
+from gerfjax.devices import matmul
 from gerfjax.metrics.euclidean import squared_distances
 from gerfjax.registry import register_metric
 
@@ -28,18 +28,9 @@ MOST_WALKS = 400  # to learn ten weights from; their pairs grow as the square
 def both_alignments(
     probes: Float[Array, "probes bins ..."], gallery: Float[Array, "gallery bins ..."]
 ) -> Float[Array, "2 probes gallery"]:
-    """Squared distances as they are, and with one side moved on by half a cycle.
-
-    That move keeps the sum of the two halves and negates their difference, so both distances come
-    from one product over each.
-    """
-    (p_sum, p_diff), (g_sum, g_diff) = (
-        ((first + second).reshape(len(first), -1), (first - second).reshape(len(first), -1))
-        for first, second in (jnp.split(probes, 2, 1), jnp.split(gallery, 2, 1))
-    )
-    shared = squared_distances(p_sum, g_sum) + (p_diff**2).sum(1)[:, None] + (g_diff**2).sum(1)
-    cross = 2 * einsum("pd,gd->pg", p_diff, g_diff)
-    return jnp.maximum(jnp.stack([shared - cross, shared + cross]) / 2, 0)
+    """Squared distances as they are, and with one side moved on by half a cycle."""
+    moved = jnp.roll(gallery, gallery.shape[1] // 2, 1)
+    return jnp.stack(jnp.split(squared_distances(probes, jnp.concatenate([gallery, moved])), 2, 1))
 
 
 @register_metric("aligned", takes="motion")

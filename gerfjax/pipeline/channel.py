@@ -99,7 +99,12 @@ class Channel:
         size = devices.batch_size() if len(rows) > 4 else devices.mesh().size
         out = aligned_empty((len(rows), *self.shape_after(tuple(templates.shape[1:]))))
 
+        is_identity = all(step.kind == "metric" and not step.has("embed") for step in self.steps)
+
         def fill(start: int) -> None:
+            if is_identity:
+                out[start : start + size] = templates[rows[start : start + size]]
+                return
             batch = np.asarray(templates[np.resize(rows[start : start + size], size)], np.float32)
             embedded = devices.fetch(self.apply(devices.spread(batch)))
             out[start : start + size] = embedded[: len(rows) - start]
