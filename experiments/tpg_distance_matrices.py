@@ -18,6 +18,12 @@ VARIANTS = 5
 METHODS = {"TPG, masks": "tpg", "TPG, grey frames": "tpg:frames=grey:flow=dis", "GEI": "gei"}
 
 
+def one_take_each(takes: dict[str, Motion]) -> list[Motion]:
+    """CMU's files are named person_take, and two takes of one person are nearly one gait."""
+    people = itertools.groupby(sorted(takes), lambda name: name.split("_")[0])
+    return [takes[next(names)] for _, names in people]
+
+
 def walks_of(gaits: list[Motion], vary: str) -> list[gerfjax.Walk]:
     """Each gait in turn on the same five bodies, or in the same five textures."""
     bodies = [
@@ -48,10 +54,7 @@ def same_gait_rate(matrix: np.ndarray) -> float:
 def run(bvh: str | None, out: str) -> None:
     """Draws the matrices for the first and last gait, and prints the nearest-neighbour rate for all."""
     takes = motions(bvh, 8)
-    # CMU's files are named person_take. Two takes of one person are nearly one gait.
-    gaits = list({name.split("_")[0]: take for name, take in reversed(takes.items())}.values())[
-        ::-1
-    ]
+    gaits = one_take_each(takes)
     require(len(gaits) > 1, "Give --bvh a folder or zip with walks of at least two people.")
     print(f"Nearest neighbour is the same take on another of {VARIANTS} synthetic bodies:")
     for what, chosen in (("one take a person", gaits), ("every take", list(takes.values()))):

@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gerfjax
+from gerfjax import cli, registry
+from gerfjax.features.energy import gei
+from tests import support
+
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("GERFJAX_DATA", "unset"))
+    if not (folder / "casia-b-64-side.zip").is_file():
+        pytest.skip("GERFJAX_DATA does not name the folder of real data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def population():
+    """Aligned walks of 12 subjects, and whose they are."""
+    pairs = [(subject, walk) for subject in range(12) for walk in support.WALKS]
+    return [gerfjax.align(support.clip(*pair), (64, 44)) for pair in pairs], np.array(
+        [s for s, _ in pairs]
+    )
+
+
+@pytest.fixture(scope="session")
+def geis(population):
+    return np.array([gei(walk) for walk in population[0]]), population[1]
+
+
+@pytest.fixture(scope="session")
+def tree(tmp_path_factory):
+    """Nine subjects as subject/walk/frames. Tests must not change it."""
+    return support.write_tree(tmp_path_factory.mktemp("tree") / "walks", range(9))
+
+
+@pytest.fixture
+def scratch_registry():
+    """Whatever a test registers is gone after it."""
+    registries = (
+        registry.FEATURES,
+        registry.TRANSFORMS,
+        registry.METRICS,
+        registry.METHODS,
+        registry.DATASETS,
+    )
+    before = [dict(one.entries()) for one in registries]
+    yield
+    for one, entries in zip(registries, before, strict=True):
+        one.entries().clear()
+        one.entries().update(entries)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """The command line, in this process: its exit code, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            cli.main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        code = stop.value.code
+        return (1, out, err + code) if isinstance(code, str) else (code, out, err)
+
+    return run

@@ -1,0 +1,206 @@
+"""What every registered plugin must do, and the awkward cases that the contract must carry."""
+
+import dataclasses
+import functools
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import gerfjax
+from gerfjax import contract
+from gerfjax.pipeline import channel, model, store
+from gerfjax.pipeline.recipe import parse_method
+from gerfjax.recognition import model_file
+from gerfjax.registry import FEATURES, METHODS, METRICS, TRANSFORMS
+
+# For each kind of template, the start of a chain that gives it.
+MAKES = {"bank": "gei/gabor:scales=1", "motion": "tpg:bins=4:reach_down=6:reach_across=5"}
+QUICK = {
+    "geinet": ":steps=12:units=32",
+    "deep_gerf": ":steps=12:units=32:responses=2",
+    "rsm": ":voters=20",
+    "sd_gerf": ":responses=3",
+}
+RECIPES = {f"feature {name}": f"{name}/euclidean" for name in FEATURES.entries()} | {
+    f"{plugins.kind} {name}": f"{MAKES.get(entry.takes, 'gei')}/{name}{QUICK.get(name, '')}{ending}"
+    for plugins, ending in ((TRANSFORMS, "/euclidean"), (METRICS, ""))
+    for name, entry in plugins.entries().items()
+}
+
+
+@pytest.mark.parametrize("plugin", RECIPES)
+def test_every_plugin(plugin, population):
+    method, (walks, subjects) = parse_method(RECIPES[plugin]), population
+    assert parse_method(str(method)) == method
+    assert all(step.entry.summary for step in method.plugins)
+    templates = np.array([method.features[0].plugin(walk) for walk in walks])
+    before, gallery = templates.copy(), np.r_[24:48:4, 25:48:4]
+    probes = np.setdiff1d(np.arange(24, 48), gallery)
+
+    def scores(fitted, rows=probes):
+        return fitted.distances(templates[rows], templates[gallery], subjects[gallery])
+
+    fitted, again = (gerfjax.fit_model(method, templates[:24], subjects[:24]) for _ in range(2))
+    found = scores(fitted)
+    assert found.shape == (12, 12) and found.dtype == np.float32 and np.isfinite(found).all()
+    np.testing.assert_array_equal(scores(again), found)
+    np.testing.assert_array_equal(templates, before)
+    same = subjects[probes, None] == subjects[gallery]
+    assert found[same].mean() < found[~same].mean()
+    # A probe's scores depend on no other probe.
+    np.testing.assert_allclose(
+        scores(fitted, probes[3:4]), found[3:4], atol=2e-3 * np.abs(found).max()
+    )
+    saved = model_file.to_bytes(gerfjax.Recogniser(fitted, (64, 44), {}))
+    np.testing.assert_array_equal(scores(model_file.from_bytes(saved, "saved").model), found)
+
+    # No product is left to a GPU's TF32.
+    path = fitted.channels[0][0]
+    embedded = jax.ShapeDtypeStruct((2, *path.shape_after(templates.shape[1:])), jnp.float32)
+    programs = [channel._apply.lower(path.steps, path.states, templates[:2]).as_text()]
+    if not path.steps[-1].has("adapt"):
+        programs.append(
+            channel._compare.lower(path.steps[-1], path.states[-1], embedded, embedded).as_text()
+        )
+    assert all(
+        "HIGHEST" in line
+        for line in re.findall(r".*(?:dot_general|convolution).*", "".join(programs))
+    )
+
+
+@pytest.mark.parametrize("name", METHODS.entries())
+def test_every_named_method_parses_back(name):
+    assert parse_method(str(parse_method(name))) == parse_method(name)
+
+
+def test_tiles_blocks_and_spilling_to_disk_change_no_figure(tree, monkeypatch):
+    evaluate = functools.partial(
+        gerfjax.evaluate, tree, methods="sd_gerf:responses=2+gei_2dlda", size="32x22"
+    )
+    whole = evaluate().records
+    for module, name, value in (
+        (store, "MEMORY_BYTES", 0),
+        (contract, "CACHE_BYTES", 0),
+        (model, "BLOCK_BYTES", 20_000),
+        (channel, "TILE_BYTES", 0),
+        (gerfjax.devices, "batch_size", lambda: 5),
+        (gerfjax.evaluation.rates, "TILE", 30),
+    ):
+        monkeypatch.setattr(module, name, value)
+    assert evaluate().records == [pytest.approx(record, nan_ok=True, abs=1e-6) for record in whole]
+
+
+def test_fit_sees_whole_training_subjects_only_and_may_pass_twice(scratch_registry):
+    seen = []
+
+    @gerfjax.register_transform("spy")
+    class Spy:
+        def fit(self, batches, key):
+            seen.extend([[(np.asarray(t), s) for t, s in batches] for _ in range(2)])
+            return gerfjax.Channels({"gain": jnp.float32(gain)} for gain in (1, 2))
+
+        def transform(self, state, template):
+            return template * state["gain"]
+
+    subjects = np.repeat(np.arange(1, 31), 7)
+    images = np.zeros((210, 16, 16), np.uint8)
+    images[:, 4:12, 4:12], images[:, 5, 5] = subjects[:, None, None], 31 + np.arange(210)
+    gerfjax.evaluate(
+        gerfjax.from_arrays(images, subjects), methods="gei/spy/euclidean", size="16x16"
+    )
+    for batches in seen:
+        who = [np.rint(255 * templates[:, 8, 8]).astype(int) for templates, _ in batches]
+        assert len(who) > 1
+        assert sorted(np.concatenate(who)) == subjects[:70].tolist()
+        assert all(set(np.unique(part, return_counts=True)[1]) == {7} for part in who)
+
+
+def test_a_feature_is_computed_once_for_all_methods(scratch_registry, tree):
+    calls = []
+
+    @gerfjax.register_feature("widths")
+    def widths(walk):
+        calls.append(walk)
+        return walk.frames.mean((0, 2))
+
+    @gerfjax.register_metric("taxicab")
+    def taxicab(a, b, *, power=1.0):
+        return jnp.sum(jnp.abs(a - b) ** power)
+
+    results = gerfjax.evaluate(
+        tree, methods="widths/taxicab:power=0.5,widths/lda,widths/euclidean@2+gei"
+    )
+    assert len(calls) == 36 and len(results.records) == 3
+
+
+def test_a_fusion_is_the_weighted_sum_of_normalised_scores(geis):
+    def scores(method):
+        found = gerfjax.fit_model(method, *geis).distances(geis[0][:5], geis[0][5:])
+        return (
+            found
+            if "+" in method
+            else (found - found.mean(1, keepdims=True)) / found.std(1, keepdims=True)
+        )
+
+    np.testing.assert_allclose(
+        scores("gei@0.55+geni@0.45"), 0.55 * scores("gei") + 0.45 * scores("geni"), atol=1e-5
+    )
+
+
+def test_a_plugins_own_dataclass_state_survives_saving(scratch_registry, geis):
+    @jax.tree_util.register_dataclass
+    @dataclasses.dataclass(frozen=True)
+    class Scale:
+        spread: jax.Array
+
+    @gerfjax.register_transform("scaled")
+    class Scaled:
+        def fit(self, batches, key):
+            return Scale(batches[0].templates.std(0) + 0.1)
+
+        def transform(self, state, template):
+            return template / state.spread
+
+    fitted = gerfjax.fit_model("gei/scaled/euclidean", *geis)
+    loaded = model_file.from_bytes(
+        model_file.to_bytes(gerfjax.Recogniser(fitted, (64, 44), {})), "saved"
+    ).model
+    np.testing.assert_array_equal(
+        loaded.distances(geis[0], geis[0]), fitted.distances(geis[0], geis[0])
+    )
+
+
+@pytest.mark.parametrize("ending", ["euclidean", "lda", "2dlda", "strips", "global_gerf/euclidean"])
+def test_nan_from_a_plugin_is_named(scratch_registry, geis, ending):
+    gerfjax.register_transform("logarithm")(lambda template: jnp.log(template - 0.5))
+    with pytest.raises(gerfjax.GerfjaxError, match=r"logarithm.* gave NaN|GERF needs templates in"):
+        gerfjax.fit_model(f"gei/logarithm/{ending}", *geis).distances(geis[0], geis[0])
+
+
+@pytest.mark.parametrize(
+    "method",
+    ["gei", "global_gerf", "sd_gerf", "gei_lda", "gei_2dlda", "gei/strips", "gei/rsm:voters=3"],
+)
+def test_identical_constant_images_give_ties_and_no_nan(method):
+    images, subjects = np.full((8, 16, 16), 0.5), np.repeat(range(4), 2)
+    found = gerfjax.fit_model(method, images, subjects).distances(images, images, subjects)
+    assert np.isfinite(found).all()
+    assert "rsm" in method or np.ptp(found) == 0
+
+
+def test_tuning_uses_held_out_subjects_and_shares_the_scatter(geis, monkeypatch):
+    from gerfjax.pipeline.tuning import tune
+    from gerfjax.transforms import gerf
+
+    counts, scatter = [], gerf.pair_scatter
+    monkeypatch.setattr(
+        gerf, "pair_scatter", lambda b, *rest: counts.append(b.subject_count) or scatter(b, *rest)
+    )
+    method = parse_method("gei/sd_gerf:responses=2:level_smoothness=7/2dlda:dimensions=7")
+    (chain,) = tune(method, model._sample(method, *geis), 0).chains
+    assert counts == [8]
+    assert dict(chain.steps[0].options)["level_smoothness"] in gerf.SMOOTHNESS_GRID
+    assert dict(chain.metric.options)["dimensions"] in range(10, 201, 10)

@@ -1,0 +1,82 @@
+"""Several devices, and several hosts, give one device's figures."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests import support
+
+METHODS = (
+    "sd_gerf:responses=2",
+    "gabor_gei:scales=1:orientations=4",
+    "gei_lda",
+    "best:count=1",
+    "geinet:steps=2:units=8",
+)
+
+
+def command(tree, out):
+    return [
+        "-m",
+        "gerfjax",
+        "evaluate",
+        f"--data={tree}",
+        f"--methods={','.join(METHODS)}",
+        "--size=64x128",
+        f"--out={out}",
+    ]
+
+
+def with_devices(count):
+    return os.environ | {
+        "JAX_PLATFORMS": "cpu",
+        "JAX_NUM_CPU_DEVICES": str(count),
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+
+
+def scores(out):
+    return [np.load(path)["scores"] for path in sorted((out / "scores").iterdir())]
+
+
+def assert_same(out, expected):
+    for found, wanted in zip(scores(out), scores(expected), strict=True):
+        assert support.relative_error(found, wanted) < 2e-3
+        np.testing.assert_array_equal(found.argmin(1), wanted.argmin(1))
+
+
+@pytest.fixture(scope="module")
+def one_device(tree, tmp_path_factory):
+    out = tmp_path_factory.mktemp("one")
+    support.python(*command(tree, out), env=with_devices(1), check=True)
+    return out
+
+
+def test_four_devices(tree, tmp_path, one_device):
+    done = support.python(*command(tree, tmp_path), env=with_devices(4))
+    assert done.returncode == 0, done.stderr
+    assert "4 \\u00d7 cpu" in (tmp_path / "config.json").read_text()
+    assert_same(tmp_path, one_device)
+
+
+def test_two_hosts_on_loopback(tree, tmp_path, one_device):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        flags = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--hosts=2"]
+    hosts = [
+        subprocess.Popen(
+            [sys.executable, *command(tree, tmp_path), *flags, f"--host={host}"],
+            env=with_devices(1),
+        )
+        for host in range(2)
+    ]
+    try:
+        assert [host.wait(300) for host in hosts] == [0, 0]
+    finally:
+        for host in hosts:
+            host.kill()
+    assert "2 \\u00d7 cpu" in (tmp_path / "config.json").read_text()
+    assert_same(tmp_path, one_device)
