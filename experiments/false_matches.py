@@ -34,7 +34,8 @@ def run(data: str, methods: str) -> None:
     for method in methods.split(","):
         for asked, (matches, misses) in measured_rates(data, method).items():
             print(
-                f"{method}: asked {asked:.1%}, got {matches:.3%}, missing {misses:.1%} of true pairs"
+                f"{method}: asked {asked:.1%}, got {matches:.3%}, "
+                f"missing {misses:.1%} of true pairs"
             )
 
 

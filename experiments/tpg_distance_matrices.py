@@ -52,7 +52,7 @@ def same_gait_rate(matrix: np.ndarray) -> float:
 
 
 def run(bvh: str | None, out: str) -> None:
-    """Draws the matrices for the first and last gait, and prints the nearest-neighbour rate for all."""
+    """Draws the matrices of two gaits, and prints the nearest-neighbour rate of all."""
     takes = motions(bvh, 8)
     gaits = one_take_each(takes)
     require(len(gaits) > 1, "Give --bvh a folder or zip with walks of at least two people.")

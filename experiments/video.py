@@ -77,7 +77,8 @@ def identify(model: gerfjax.Recogniser, clips: dict[str, dict[str, gerfjax.Walk]
                 gallery.enroll(person, clips["d1"][person])
             print(
                 f"  {scene}: right person first {sum(first)}/{len(first)} (held-out people "
-                f"{sum(first[DEVELOPMENT:])}/{len(first[DEVELOPMENT:])}); named {sum(named)} rightly and "
+                f"{sum(first[DEVELOPMENT:])}/{len(first[DEVELOPMENT:])}); "
+                f"named {sum(named)} rightly and "
                 f"{named.count(False)} wrongly; left out and accepted "
                 f"{sum(bool(s.subject) for s in strangers)}/{len(strangers)}, against a stated "
                 f"{np.mean([s.threshold.false_accept or np.nan for s in strangers]):.0%}"

@@ -1,4 +1,4 @@
-"""Walks are spread over every device of every host; one device is the same path with a mesh of one."""
+"""Walks are spread over every device of every host. One device is a mesh of one."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ def each_walk(function: Callable[[Any], Any], walks: Any) -> Any:
 
 
 def on_each_device(function: Callable[..., Any], *specs: PartitionSpec) -> Callable[..., Any]:
-    """Runs `function` on every device's share of its arguments, and joins the results' first axes."""
+    """Runs `function` on each device's share of its arguments, and joins the results."""
     return jax.shard_map(function, mesh=mesh(), in_specs=specs, out_specs=BY_WALK, check_vma=False)
 
 

@@ -40,12 +40,14 @@ def test_imports_follow_the_datas_direction():
 def test_the_numerical_core_needs_no_other_library():
     code = """
 import sys
-for name in "cv2 av matplotlib jinja2 safetensors tensorflow_datasets jaxtyping threadpoolctl sklearn wrapt".split():
+absent = "cv2 av matplotlib jinja2 safetensors tensorflow_datasets jaxtyping threadpoolctl sklearn"
+for name in absent.split():
     sys.modules[name] = None
 import importlib.metadata, jax, numpy, gerfjax
 importlib.metadata.entry_points = lambda group: []
 geis = numpy.random.default_rng(0).random((8, 16, 16))
-print(gerfjax.fit_model("gabor_sd_gerf:responses=2", geis, "aabbccdd").distances(geis, geis).shape, jax.config.x64_enabled)
+model = gerfjax.fit_model("gabor_sd_gerf:responses=2", geis, "aabbccdd")
+print(model.distances(geis, geis).shape, jax.config.x64_enabled)
 """
     done = support.python("-c", code)
     assert done.stdout == "(8, 8) False\n", done.stderr

@@ -1,5 +1,6 @@
 """The datasets that gerfjax knows. Importing this registers them with gerfjax and with TFDS."""
 
+import importlib
 from types import ModuleType
 
 import wrapt
@@ -34,7 +35,4 @@ for _dataset in DATASETS:
 @wrapt.when_imported("tensorflow_datasets")
 def _register_builders(_: ModuleType) -> None:
     """At once if TFDS is loaded, else when it is, so that runs without it do not pay for it."""
-    from gerfjax.data.builder import builder_class
-
-    for dataset in DATASETS:
-        builder_class(dataset.name)
+    importlib.import_module("gerfjax.data.builder")

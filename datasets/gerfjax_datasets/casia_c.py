@@ -19,7 +19,9 @@ DATASET = Dataset(
             {name: ProbeSet(Select((walks,)), GALLERY) for name, walks in PROBES.items()},
             TRAIN,
             tuple(subject for subject in numbered(1, 153) if subject not in TRAIN),
-            caveat="This protocol is gerfjax's own. Subjects 001–030 are also its development data.",
+            caveat=(
+                "This protocol is gerfjax's own. Subjects 001–030 are also its development data."
+            ),
         )
     },
     layouts=(Layout(r"(?P<subject>\d{3})/(?P<walk>f[nsqb]\d\d)"),),

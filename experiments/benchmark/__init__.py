@@ -1,1 +1,1 @@
-"""Timings beside the fastest peer and the arithmetic floor. Each one runs in a process of its own."""
+"""Timings beside the fastest peer and the arithmetic floor. Each runs in its own process."""

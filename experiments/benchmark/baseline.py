@@ -143,6 +143,5 @@ def load_casia_b(path: str) -> tuple[ndarray, ndarray, ndarray]:
 if __name__ == "__main__":
     _geis, _subjects, _roles = load_casia_b(sys.argv[1])
     _nearest = gerf_family("gabor_sd_gerf", _geis, _subjects, _roles).argmin(1)
-    print(
-        f"Rank-1: {np.mean(_subjects[_roles == 'gallery'][_nearest] == _subjects[_roles == 'probe']):.1%}"
-    )
+    _named, _true = _subjects[_roles == "gallery"][_nearest], _subjects[_roles == "probe"]
+    print(f"Rank-1: {np.mean(_named == _true):.1%}")

@@ -26,7 +26,7 @@ def machine() -> tuple[float, float]:
 
 
 def operations(method: str, train: int, gallery: int, probes: int) -> float:
-    """A lower bound, from templates to scores: filters, projections, scatters and distances only."""
+    """A lower bound from templates to scores: filters, projections, scatters and distances."""
     everyone, pairs = train + gallery + probes, 2 * probes * gallery
     channels = 10 if "sd_gerf" in method else 1
     if method in ("geinet", "deep_gerf"):

@@ -1,4 +1,4 @@
-"""The other methods in NumPy, SciPy, OpenCV and scikit-learn. As a script, a whole job from files."""
+"""The other methods in NumPy, SciPy, OpenCV and scikit-learn. As a script, a whole job."""
 
 import csv
 import itertools

@@ -39,7 +39,10 @@ def process(*arguments: object, cache: Path | None = None) -> Timed:
 
 def call(function: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
     """The JSON result of a module's function on text arguments, and the process's megabytes."""
-    code = "import importlib, json, sys; m, f, *a = sys.argv[1:]; print(json.dumps(getattr(importlib.import_module(m), f)(*a)))"
+    code = (
+        "import importlib, json, sys; m, f, *a = sys.argv[1:]; "
+        "print(json.dumps(getattr(importlib.import_module(m), f)(*a)))"
+    )
     done = process("-c", code, function.__module__, function.__name__, *arguments)
     return json.loads(done.output.splitlines()[-1]), done.megabytes
 

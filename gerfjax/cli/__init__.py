@@ -1,4 +1,4 @@
-"""The command line: a small absl module for each command. Nothing here imports JAX before it runs."""
+"""The command line: a small absl module for each command. JAX loads only when one runs."""
 
 from __future__ import annotations
 

@@ -27,7 +27,8 @@ def run(*paths: str, gallery: str, model: str | None, subject: str | None, **fla
         added = people.enroll(str(subject), *paths, fps=settings.frame_rate)
     counts = people.people()
     print(
-        f"Added {added} walks. {gallery} holds {sum(counts.values())} walks of {len(counts)} people."
+        f"Added {added} walks. {gallery} holds {sum(counts.values())} "
+        f"walks of {len(counts)} people."
     )
 
 

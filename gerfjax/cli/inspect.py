@@ -5,7 +5,7 @@ from gerfjax.cli.command import DATA, Command
 
 
 def run(**flags: Any) -> None:
-    """Reads every walk, names what would be left out or is duplicated, and draws a contact sheet."""
+    """Reads every walk, names what is left out or duplicated, and draws a contact sheet."""
     print(gerfjax.inspect(**flags))
 
 

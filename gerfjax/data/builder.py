@@ -1,9 +1,15 @@
-"""One TFDS builder for every dataset. It needs neither TensorFlow nor the network."""
+"""One TFDS builder for every dataset. It needs neither TensorFlow nor the network.
+
+Importing this registers a builder for each dataset that gerfjax knows.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
+import io
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -17,7 +23,7 @@ from gerfjax.data.dataset import SILHOUETTES, Dataset, find_recordings, named_da
 from gerfjax.errors import require
 from gerfjax.pipeline.extraction import read_all
 from gerfjax.pipeline.step import Step
-from gerfjax.registry import FEATURES
+from gerfjax.registry import DATASETS, FEATURES
 from gerfjax.settings import Settings
 from gerfjax.walk import Note, Walk, log_notes
 
@@ -141,6 +147,12 @@ def prepare(data: Any = None, **settings: Any) -> Path:
     builder = builder_class(dataset.name)(
         settings=resolved, config=config, data_dir=folder.parents[2]
     )
-    builder.download_and_prepare()
+    # Nothing is downloaded, but TFDS would say so, and make a folder for it.
+    with tempfile.TemporaryDirectory() as unused, contextlib.redirect_stdout(io.StringIO()):
+        builder.download_and_prepare(download_dir=unused)
     log_notes(builder.notes, str(folder / prepared.INDEX))
     return folder
+
+
+for _name in list(DATASETS.entries()):
+    builder_class(_name)

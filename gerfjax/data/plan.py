@@ -198,7 +198,8 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
     else:
         require(
             (roles != "").all(),
-            "This protocol's subject lists come with the dataset and are not public. Copy them into "
+            "This protocol's subject lists come with the dataset "
+            "and are not public. Copy them into "
             'a file like {"TRAIN_SET": ["00001", …], "TEST_SET": […]}, and give it as --split.',
         )
         split = Split(labels.subjects(roles == "train"), labels.subjects(roles != "train"))

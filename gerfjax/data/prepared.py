@@ -66,7 +66,8 @@ def read_prepared(dataset: Dataset, config: str | None, data_dir: str | Path | N
     ready = [name for name, folder in folders.items() if (folder / INDEX).is_file()]
     require(
         ready,
-        f"{dataset.name} is not prepared in {next(iter(folders.values())).parents[2]}. Give --data, "
+        f"{dataset.name} is not prepared in "
+        f"{next(iter(folders.values())).parents[2]}. Give --data, "
         f"or run `gerfjax prepare` first. {dataset.instructions}",
     )
     config, folder = ready[0], folders[ready[0]]

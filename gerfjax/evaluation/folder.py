@@ -1,4 +1,4 @@
-"""The folder that a run writes. Work gathers in a hidden part of it and moves out when all is done."""
+"""The folder that a run writes. Work gathers in a hidden part until all is done."""
 
 from __future__ import annotations
 

@@ -122,7 +122,7 @@ def _misses(matches: Matches, probes: np.ndarray, gallery: np.ndarray) -> list[M
 
 
 def _means(plan: Plan, rows: dict[str, Row]) -> dict[str, Row]:
-    """A mean with a cell missing would be another figure under the same name, so it is not given."""
+    """A mean with a cell missing would be another figure under the same name, so is left out."""
     means = {}
     for name, members in plan.protocol.means.items():
         if all(member in rows for member in members):

@@ -29,7 +29,7 @@ def responses(model: Model) -> list[Float[np.ndarray, "rows 256"]]:
 def examples(
     model: Model, templates: Templates, round_: Round
 ) -> list[Float[np.ndarray, "walks rows columns"]]:
-    """One test subject's walks after each transform of the first chain that starts from an image."""
+    """One test subject's walks after each transform of the first chain on an image."""
     for chain, channels in zip(model.method.chains, model.channels, strict=True):
         if chain.feature.entry.gives != "energy":
             continue

@@ -85,7 +85,7 @@ class Results:
         )
 
     def record(self, method: str, probe_set: str) -> dict[str, Any]:
-        """A row of results.csv: rates in percent, intervals, and differences from the first method."""
+        """A row of results.csv: rates in percent, intervals, and changes from the first method."""
         row = self.outcomes[method].rows[probe_set]
         first = next(iter(self.outcomes.values())).rows[probe_set]
         record: dict[str, Any] = {"method": method, "probe_set": probe_set}

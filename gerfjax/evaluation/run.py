@@ -109,8 +109,10 @@ def _describe(settings: Settings, plan: Plan, templates: Templates, notes: list[
     training = count([r.train[(readable & ~templates.short)[r.train]] for r in plan.rounds])
     gallery = count([rows[readable[rows]] for r in plan.rounds for rows in r.galleries])
     lines = [
-        f"{describe_source(settings)}{view}; protocol {protocol_name(settings)}: {protocol.summary}.",
-        f"Training: {training}. Gallery: {gallery}. Probes: {count([r.probes for r in plan.rounds])}.",
+        f"{describe_source(settings)}{view}; protocol "
+        f"{protocol_name(settings)}: {protocol.summary}.",
+        f"Training: {training}. Gallery: {gallery}. Probes: "
+        f"{count([r.probes for r in plan.rounds])}.",
         protocol.caveat,
         protocol.published and f"Paper: {protocol.source}",
         *(f"Note: {note.what}." for note in notes if note.where == "protocol"),

@@ -162,7 +162,7 @@ class DeepGerf(GeiNet):
     def front(
         self, weights: Weights, energy: Float[Array, "rows columns"]
     ) -> Float[Array, "rows columns inputs"]:
-        """Eq. 7 as a product with its interpolation weights, so it has a gradient in the controls."""
+        """Eq. 7 as a product with its interpolation weights, so that it has a gradient."""
         controls = (
             weights["controls"]
             if self.train_responses

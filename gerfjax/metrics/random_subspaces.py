@@ -69,7 +69,8 @@ class RandomSubspaces:
         counts = np.bincount(subjects)
         require(
             counts.max() > 1,
-            "Random subspaces learn from the gallery, so they need subjects with two gallery walks.",
+            "Random subspaces learn from the gallery, so they need "
+            "subjects with two gallery walks.",
         )
         columns = np.ascontiguousarray(gallery.T)
         means = columns @ (

@@ -59,7 +59,7 @@ class Chain:
 
 @dataclasses.dataclass(frozen=True)
 class Method:
-    """A weighted fusion of chains; most have one. Its text, with every option, parses back to it."""
+    """A weighted fusion of chains; most have one. Its text parses back to it."""
 
     chains: tuple[Chain, ...]
 

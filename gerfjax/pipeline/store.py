@@ -17,7 +17,7 @@ MEMORY_BYTES = 256 << 20
 
 
 class Store:
-    """A fixed number of rows. It reads and writes the file, where a memory map would count as memory."""
+    """A fixed number of rows. The file is not mapped, since its pages would count as memory."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape = shape

@@ -58,7 +58,7 @@ def _median(samples: list[Frame]) -> Frame:
 
 
 def _camera_speed(frames: list[Frame], fps: float) -> float:
-    """The median motion of a grid of points, in frame widths a second. A walker moves few of them."""
+    """The median motion of a grid of points, in frame widths a second."""
     if len(frames) < 2:
         return 0.0
     first, last = (cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in (frames[0], frames[-1]))
@@ -70,7 +70,7 @@ def _camera_speed(frames: list[Frame], fps: float) -> float:
         first, last, points, None, winSize=(11, 11), maxLevel=2
     )
     shift = np.median((moved - points) * found.reshape(-1, 1), axis=0)
-    # Before a plain wall the points follow the walker, so the shift must also fit most pixels better.
+    # Before a plain wall the points follow the walker, so the shift must also fit most pixels.
     followed = cv2.warpAffine(
         first,
         np.column_stack([np.eye(2), shift]),

@@ -1,4 +1,4 @@
-"""Grey or colour frames with a box around the walker, for those who have a detector but no masks."""
+"""Grey or colour frames with a box around the walker, from a detector that gives no masks."""
 
 from __future__ import annotations
 

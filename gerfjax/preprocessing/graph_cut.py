@@ -19,7 +19,7 @@ def graph_cut(
     down: Float[np.ndarray, "rows-1 columns"],
     across: Float[np.ndarray, "rows columns-1"],
 ) -> Bool[np.ndarray, "rows columns"]:
-    """The mask with the most evidence inside it, less the bonds between pixels that its outline cuts.
+    """The mask with the most evidence inside it, less the bonds that its outline cuts.
 
     Pixels of infinite evidence, either way, are settled beforehand and stay out of the graph.
     """

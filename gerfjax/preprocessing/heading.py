@@ -28,7 +28,7 @@ def velocities(
 def headings(
     places: Float[np.ndarray, " frames"], numbers: Int[np.ndarray, " frames"], fps: float
 ) -> Int[np.ndarray, " frames"] | None:
-    """1 to the right, −1 to the left and 0 while standing or turning; None if there is no travel."""
+    """1 to the right, −1 to the left and 0 while standing or turning; None without travel."""
     if np.ptp(places) < TRAVEL:
         return None
     velocity = velocities(places, numbers, fps)

@@ -129,7 +129,7 @@ def _refine(
 
 
 def _tidy(body: UInt8[np.ndarray, "height width"]) -> UInt8[np.ndarray, "height width"]:
-    """Drops what lies flat on the floor and away from the legs: there it is shadow, however dark."""
+    """Drops what lies flat on the floor away from the legs: that is shadow, however dark."""
     height = len(body)
     upright = np.ones((round(GROUND * height) | 1, 1), np.uint8)
     legs = cv2.morphologyEx(

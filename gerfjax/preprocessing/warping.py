@@ -59,7 +59,8 @@ def _shift(
     whole, part = np.divmod(np.rint(256 * lefts).astype(int), 256)
     windows = np.zeros((*frames.shape[:2], columns + 1), np.uint16)
     for start in np.unique(whole).tolist():
-        first, last = max(start, 0), min(start + columns + 1, frames.shape[2])
+        first = max(start, 0)
+        last = max(min(start + columns + 1, frames.shape[2]), first)
         windows[whole == start, :, first - start : last - start] = frames[
             whole == start, :, first:last
         ]

@@ -6,6 +6,7 @@ import csv
 import functools
 import io
 import math
+import os
 import re
 import sys
 import unicodedata
@@ -55,7 +56,8 @@ def _rows(path: Path, notes: list[Note]) -> Iterator[tuple[int, dict[str, str]]]
                 continue
             require(
                 not any(cells[len(header) :]),
-                f"{path}, line {line}: more cells than columns. Quote cells that hold {separator!r}.",
+                f"{path}, line {line}: more cells than columns. Quote "
+                f"cells that hold {separator!r}.",
             )
             yield line, dict(zip(header, cells, strict=False))
     except csv.Error as error:
@@ -86,9 +88,8 @@ def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
     require("\0" not in row["path"], "the path holds a NUL. Save the file as UTF-8 CSV.")
     name = row["path"].replace("\\", "/")
     path = base / Path(name).expanduser() if name.startswith("~/") else base / name
-    require(
-        path.exists(), f"{path}: no such file or folder. Paths count from the manifest's folder."
-    )
+    is_there = os.path.exists(path)  # noqa: PTH110 (Path raises on an overlong name)
+    require(is_there, f"{path}: no such file or folder. Paths count from the manifest's folder.")
     role = row.get("role", "").lower()
     if role and role not in ROLES:
         raise unknown("role", role, ROLES)
@@ -135,5 +136,6 @@ def _check_spelling(subjects: set[str], path: Path) -> None:
         other = seen.setdefault(" ".join(subject.casefold().split()).lstrip("0"), subject)
         require(
             other == subject,
-            f"{path}: are '{other}' and '{subject}' one subject? Spell them alike, or further apart.",
+            f"{path}: are '{other}' and '{subject}' one subject? "
+            "Spell them alike, or further apart.",
         )

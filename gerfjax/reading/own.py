@@ -16,6 +16,7 @@ from gerfjax.reading.tree import Folder
 from gerfjax.walk import Label, Note
 
 Parts = tuple[str, ...]
+_VIEW = re.compile(r"\d{3}")
 
 
 def find_own(folders: Sequence[Folder], fps: float) -> Found:
@@ -67,11 +68,12 @@ def _labels(walks: list[Leaf], wrapped: int) -> list[Label]:
             return [Label(*pieces) for pieces in named]
     require(depth, f"{walks[0].where} is one walk. Give a folder of subject/walk/frames.")
     paths = _without_padding([leaf.parts[min(wrapped, max(depth - 2, 0)) :] for leaf in walks])
-    has_view = len(paths[0]) == 3 and all(re.fullmatch(r"\d{3}", path[2]) for path in paths)
+    has_view = len(paths[0]) == 3 and all(_VIEW.fullmatch(path[2]) for path in paths)
     require(
         len(paths[0]) <= 2 or has_view,
         f"{walks[0].where}: cannot tell which part of {'/'.join(paths[0])} is the subject. Name a "
-        "--dataset, give a manifest, or a --pattern like '(?P<subject>[^/]+)/(?P<walk>[^/]+/[^/]+)'.",
+        "--dataset, give a manifest, or a --pattern like "
+        "'(?P<subject>[^/]+)/(?P<walk>[^/]+/[^/]+)'.",
     )
     return [Label(path[0], *path[1:] or ("1",)) for path in paths]
 
@@ -82,6 +84,7 @@ def _without_padding(paths: list[Parts]) -> list[Parts]:
     for level in range(len(columns) - 1, 0, -1):
         names = columns[level]
         is_constant = len(set(names)) == 1 and not names[0].isdigit()
-        if len(columns) > 2 and (is_constant or names == columns[level - 1]):
+        least = 3 if all(map(_VIEW.fullmatch, columns[-1])) and is_constant else 2
+        if len(columns) > least and (is_constant or names == columns[level - 1]):
             del columns[level]
     return list(zip(*columns, strict=True))

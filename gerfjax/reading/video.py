@@ -77,7 +77,7 @@ def _working_size(frame: Any, pixel_aspect: float) -> tuple[int, int]:
 
 
 def _steady(container: Any, stream: Any, rate: float) -> Iterator[Any]:
-    """One frame for each tick. Phones vary their rate, so frames are repeated or dropped by their times."""
+    """One frame for each tick. Phones vary their rate, so some are repeated or dropped."""
     ticks, packets, start, reached = 0, 0, None, 0.0
     try:
         for packet in container.demux(stream):
@@ -100,5 +100,6 @@ def _steady(container: Any, stream: Any, rate: float) -> Iterator[Any]:
     declared = stream.frames / rate or (container.duration or 0) / av.time_base - 1
     if not ticks or (reached < 0.97 * declared and packets < 0.97 * declared * rate):
         raise UnusableWalkError(
-            f"the video is cut off: it ends at {reached:.1f} s, before its stated end; copy it again"
+            f"the video is cut off: it ends at {reached:.1f} s, "
+            "before its stated end; copy it again"
         )

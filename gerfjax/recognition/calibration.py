@@ -88,7 +88,7 @@ def calibrate(
         if len(genuine)
         else rates * np.nan
     )
-    # With no more than a trial or two under the threshold, resampling cannot see how high it may be.
+    # With only a trial or two under the threshold, resampling cannot see how high the rate may be.
     return Calibration(rates, thresholds, low, np.maximum(high, 1 - 0.05 ** (1 / trials)), misses)
 
 

@@ -25,9 +25,11 @@ _TABLES = (
     # `revision` changes with every write; `derived` holds what can be worked out again.
     "CREATE TABLE state (revision TEXT NOT NULL, model_digest TEXT, embedded_by TEXT)",
     "CREATE TABLE model (data BLOB NOT NULL)",
-    "CREATE TABLE walks (id INTEGER PRIMARY KEY, subject TEXT NOT NULL, digest BLOB NOT NULL UNIQUE,"
+    "CREATE TABLE walks (id INTEGER PRIMARY KEY, subject TEXT "
+    "NOT NULL, digest BLOB NOT NULL UNIQUE,"
     " fps REAL NOT NULL, period REAL, averaged INTEGER NOT NULL, arrays BLOB NOT NULL)",
-    "CREATE TABLE embeddings (id INTEGER PRIMARY KEY REFERENCES walks ON DELETE CASCADE, data BLOB NOT NULL)",
+    "CREATE TABLE embeddings (id INTEGER PRIMARY KEY REFERENCES walks "
+    "ON DELETE CASCADE, data BLOB NOT NULL)",
     "CREATE TABLE derived (revision TEXT NOT NULL, arrays BLOB NOT NULL)",
     "INSERT INTO state (revision) VALUES ('')",
     f"PRAGMA application_id = {APPLICATION_ID}",

@@ -67,7 +67,8 @@ class Verification:
         return {"match": self.match, "score": self.score} | _json(self.threshold)
 
     def __str__(self) -> str:
-        return f"{'match' if self.match else 'no match'}, score {self.score:.3f}\n{_sentence(self.threshold)}"
+        answer = "match" if self.match else "no match"
+        return f"{answer}, score {self.score:.3f}\n{_sentence(self.threshold)}"
 
 
 def _json(threshold: Threshold) -> dict[str, Any]:
@@ -94,7 +95,7 @@ def _each_of(chance: float, trials: int) -> float:
 def choose_threshold(
     recogniser: Recogniser, compared: Compared, fmr: float | None, local: Local | None = None
 ) -> Threshold:
-    """For one probe against all the walks in `compared`, so that a stranger passes with chance `fmr`.
+    """For one probe against the walks in `compared`: a stranger passes with chance `fmr`.
 
     A gallery's own rates are used if they reach that low. Otherwise the stricter of theirs and the
     model's is. A rate that was asked for and that neither has measured is refused.
@@ -112,7 +113,8 @@ def choose_threshold(
         there = percent(_any_of(trained.rates[trained.point(rate)], walks))
         basis = (
             f"on {recogniser.source} it would accept {there} of strangers. The rate for these "
-            f"recordings is not measured and may be far higher; a gallery of {MIN_PEOPLE} people measures it"
+            "recordings is not measured and may be far higher; a gallery "
+            f"of {MIN_PEOPLE} people measures it"
         )
         return Threshold(-limit, None, basis)
     own, own_rate = local.calibration, _each_of(chance, local.trials)
@@ -122,7 +124,10 @@ def choose_threshold(
     if not own.supports(own_rate):
         distance = min(distance, limit * spread + mean)
     measured = _any_of(own.rate_at(distance), local.trials)
-    basis = f"a stranger passes it at most about {percent(measured)} of the time, as measured among the gallery's {local.people} people"
+    basis = (
+        f"a stranger passes it at most about {percent(measured)} of the time, as "
+        f"measured among the gallery's {local.people} people"
+    )
     return Threshold(-(distance - mean) / spread, measured, basis)
 
 

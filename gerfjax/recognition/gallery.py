@@ -164,7 +164,8 @@ class Gallery:
                 channels = recogniser.embed([walk for _, _, walk in batch])
             except UnusableWalkError as error:
                 raise GerfjaxError(
-                    f"{self.path} is unchanged, since its model cannot use one of the walks: {error}."
+                    f"{self.path} is unchanged, since its model cannot "
+                    f"use one of the walks: {error}."
                 ) from error
             rows = [
                 (number, database.pack_embedding([c[at] for c in channels]))

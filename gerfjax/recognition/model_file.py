@@ -115,7 +115,8 @@ def from_bytes(data: bytes, where: str) -> Recogniser:
         ) from error
     except Exception as error:  # whole, but its parts do not fit together
         raise GerfjaxError(
-            f"{where} does not fit its own recipe ({type(error).__name__}). A plugin's state must be "
+            f"{where} does not fit its own recipe ({type(error).__name__}). "
+            "A plugin's state must be "
             "arrays alone, in dicts, tuples or named fields. Fit it again."
         ) from error
 

@@ -60,7 +60,8 @@ class Recogniser:
         for point in sorted({known.point(rate) for rate in (self.rate, 1e-1, 1e-2, 1e-3, 1e-4)}):
             rate, threshold, low, high, misses = (field[point] for field in known)
             lines.append(
-                f"False matches {percent(rate)} ({percent(low)} to {percent(high)}) above a score of "
+                f"False matches {percent(rate)} ({percent(low)} to "
+                f"{percent(high)}) above a score of "
                 f"{-threshold:.3f}, missing {percent(misses)} of true pairs"
             )
         return "\n".join(lines)
@@ -119,7 +120,7 @@ class Recogniser:
 
 
 def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) -> Walk:
-    """A `Walk` from a video, a folder of masks, a pickle or a GEI; or from such an array, or a `Clip`."""
+    """A `Walk` from the path of a video, masks or a GEI, from such an array, or from a `Clip`."""
 
     def load() -> Any:
         if isinstance(source, str | Path):

@@ -43,7 +43,7 @@ def fit(
     overwrite: bool = False,
     **settings: Any,
 ) -> Recogniser:
-    """Fits and calibrates a method; with `out`, saves it too. The keywords are the command's flags."""
+    """Fits and calibrates a method; with `out`, saves it. Keywords are the command's flags."""
     resolved = resolve(data=data, **settings)
     (parsed,) = parse_methods([method], resolved.set).values()
     check_rate(fmr)
@@ -61,7 +61,8 @@ def fit(
     people = len(set(training.subjects))
     require(
         people >= MIN_SUBJECTS,
-        f"Too few training walks: calibration needs {MIN_SUBJECTS} subjects, and there are {people}.",
+        f"Too few training walks: calibration needs {MIN_SUBJECTS} "
+        f"subjects, and there are {people}.",
     )
     tuned = tune(parsed, training, resolved.seed) if resolved.tune else parsed
     source = f"{describe_source(resolved)} ({len(training.rows)} walks of {people} subjects)"

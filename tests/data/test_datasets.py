@@ -36,9 +36,9 @@ def archive(tmp_path, files):
 
 
 def treadmill(folders):
-    """A second of frames at 60 a second in each folder."""
+    """Just over a cycle at 60 frames a second in each folder."""
     encoded = [
-        [support.png(frame) for frame in frames(subject)[np.arange(66) * 5 // 12]]
+        [support.png(frame) for frame in frames(subject)[np.arange(74) * 5 // 12]]
         for subject in range(12)
     ]
     return {
@@ -340,13 +340,15 @@ def test_an_interrupted_prepare_leaves_nothing_that_looks_complete(opengait, tmp
 def test_importing_registers_the_builders_and_needs_no_network(tmp_path, imports):
     code = f"""
 import sys
-sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and sys.exit(event))
+network = ("socket.connect", "socket.getaddrinfo")
+sys.addaudithook(lambda event, _: event in network and sys.exit(event))
 import {imports}
 for dataset in gerfjax_datasets.DATASETS:
     assert tfds.builder(dataset.name, data_dir=sys.argv[1]).info.description
 import gerfjax
 gerfjax.prepare(dataset="synthetic/gei", subjects=2, data_dir=sys.argv[1])
-print(len(tfds.data_source("synthetic/gei", split="walks", data_dir=sys.argv[1])), "tensorflow" in sys.modules)
+source = tfds.data_source("synthetic/gei", split="walks", data_dir=sys.argv[1])
+print(len(source), "tensorflow" in sys.modules)
 """
     done = support.python("-c", code, tmp_path)
     assert done.stdout.split()[-2:] == ["18", "False"], done.stderr

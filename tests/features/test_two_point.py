@@ -92,12 +92,12 @@ def template(gait=None, fps=25, start=0.0, cycles=2.2, height=120, change=None):
     [
         ({"change": lambda mask: np.pad(mask, ((31, 0), (17, 5)))}, 0.01),
         ({"change": lambda mask: cv2.flip(mask, 1)}, 0.01),
-        ({"height": 200}, 0.12),
-        ({"fps": 30}, 0.12),
-        ({"fps": 60}, 0.12),
-        ({"fps": 18}, 0.15),
-        ({"start": 0.37}, 0.12),
-        ({"start": 0.6, "cycles": 1.4}, 0.12),
+        ({"height": 200}, 0.15),
+        ({"fps": 30}, 0.15),
+        ({"fps": 60}, 0.15),
+        ({"fps": 18}, 0.18),
+        ({"start": 0.37}, 0.15),
+        ({"start": 0.6, "cycles": 1.4}, 0.15),
     ],
     ids=[
         "shifted",

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import re
 
 import jax
 import jax.numpy as jnp
@@ -65,9 +64,9 @@ def test_every_plugin(plugin, population):
         programs.append(
             channel._compare.lower(path.steps[-1], path.states[-1], embedded, embedded).as_text()
         )
+    lines = "".join(programs).splitlines()
     assert all(
-        "HIGHEST" in line
-        for line in re.findall(r".*(?:dot_general|convolution).*", "".join(programs))
+        "HIGHEST" in line for line in lines if "dot_general" in line or "convolution" in line
     )
 
 
