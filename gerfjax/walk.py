@@ -36,7 +36,7 @@ def log_notes(notes: Sequence[Note], rest: str, most: int = 10) -> None:
         logging.getLogger("gerfjax").warning("%s: %s", note.where, note.what)
     if hidden := len(notes) - len(serious[:most]):
         routine = len(notes) - len(serious)
-        message = "%d more notes, %d of them on blank or partial frames: see %s"
+        message = "%d notes are not shown, %d of them on blank or partial frames: see %s"
         logging.getLogger("gerfjax").warning(message, hidden, routine, rest)
 
 

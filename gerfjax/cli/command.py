@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import inspect
+import io
 import logging
 import os
 import sys
@@ -56,6 +57,8 @@ class Command:
         options = {
             name: (getattr(Settings, name), help_of(name)) for name in self.settings
         } | self.extra
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
         if {"--help", "-h"} & set(arguments):
             print(self._help(options))
             return

@@ -85,7 +85,9 @@ def _column(cell: str) -> str:
 def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
     for column in ("path", "subject"):
         require(row.get(column), f"the {column} is empty. Fill it in, or delete the row.")
-    require("\0" not in row["path"], "the path holds a NUL. Save the file as UTF-8 CSV.")
+    for column in COLUMNS:
+        is_clean = not re.search(r"[\0-\x1f]", row.get(column, ""))
+        require(is_clean, f"the {column} holds a line break or control character. Retype it.")
     name = row["path"].replace("\\", "/")
     path = base / Path(name).expanduser() if name.startswith("~/") else base / name
     is_there = os.path.exists(path)  # noqa: PTH110 (Path raises on an overlong name)
