@@ -24,6 +24,10 @@ MAX_ASPECT = 4.0
 _CONTAINERS = {"format_whitelist": "avi,mov,matroska,mpeg,mpegts,asf", "protocol_whitelist": "file"}
 
 
+# Before version 19, which Python 3.11 cannot have, PyAV stops at a tag that is not UTF-8.
+_LENIENT: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+
 def open_video(source: Path | bytes, span: range | None = None) -> Video:
     """`span` picks frames, counted from 1."""
     with _open(source) as container:
@@ -40,7 +44,7 @@ def open_video(source: Path | bytes, span: range | None = None) -> Video:
 def _open(source: Path | bytes) -> Any:
     try:
         file = io.BytesIO(source) if isinstance(source, bytes) else str(source.resolve())
-        container = av.open(file, "r", container_options=_CONTAINERS, metadata_errors="ignore")
+        container = av.open(file, "r", container_options=_CONTAINERS, **_LENIENT)
     except av.FFmpegError as error:
         raise UnusableWalkError(
             "the video cannot be opened: it is cut off, damaged or no video; copy it again"
