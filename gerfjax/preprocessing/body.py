@@ -27,8 +27,8 @@ def body_boxes(
     """
     shadows = np.zeros((len(masks), 2, max(max(mask.shape) for mask in masks)), np.uint8)
     for mask, (columns, rows) in zip(masks, shadows, strict=True):
-        np.maximum.reduce(mask, 0, None, columns[: mask.shape[1]])
-        np.maximum.reduce(mask, 1, None, rows[: mask.shape[0]])
+        np.maximum.reduce(mask, 0, out=columns[: mask.shape[1]])
+        np.maximum.reduce(mask, 1, out=rows[: mask.shape[0]])
     filled = shadows > 0
     corners = filled.argmax(2)
     extents = (filled.shape[2] - filled[..., ::-1].argmax(2) - corners) * filled.any(2)

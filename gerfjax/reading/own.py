@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import os
 import re
 from collections.abc import Sequence
@@ -80,11 +81,11 @@ def _labels(walks: list[Leaf], wrapped: int) -> list[Label]:
 
 def _without_padding(paths: list[Parts]) -> list[Parts]:
     """Drops levels that tell no walks apart: a doubled folder, or `masks` inside every walk."""
-    columns = list(zip(*paths, strict=True))
+    columns = [names for names, _ in itertools.groupby(zip(*paths, strict=True))]
+    if len(columns) < 2:  # subject 1's walk may well be named 1
+        return paths
+    least = 3 if all(map(_VIEW.fullmatch, columns[-1])) else 2
     for level in range(len(columns) - 1, 0, -1):
-        names = columns[level]
-        is_constant = len(set(names)) == 1 and not names[0].isdigit()
-        least = 3 if all(map(_VIEW.fullmatch, columns[-1])) and is_constant else 2
-        if len(columns) > least and (is_constant or names == columns[level - 1]):
+        if len(columns) > least and len(set(columns[level])) == 1 and not columns[level][0].isdigit():
             del columns[level]
     return list(zip(*columns, strict=True))

@@ -60,7 +60,7 @@ def encode(
         stream.set_display_rotation(rotation)
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = frame.shape
+                stream.codec_context.height, stream.codec_context.width = frame.shape
             container.mux(
                 stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "gray"))
             )
