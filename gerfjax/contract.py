@@ -73,7 +73,7 @@ class Batches:
             if filled and filled + count > devices.batch_size():
                 cuts.append(start)
                 filled = 0
-            filled += count
+            filled += int(count)
         groups = np.split(order if rows is None else rows[order], cuts)
         size = devices.round_up(max(map(len, groups)), devices.mesh().size)
         return cls(

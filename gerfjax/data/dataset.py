@@ -21,6 +21,8 @@ SILHOUETTES = "silhouettes"
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
+    """A dataset's layout on disk, its protocols, and what its TFDS builder says of it."""
+
     name: str
     summary: str
     protocols: Mapping[str, Protocol]  # the first is the default

@@ -39,6 +39,8 @@ class ProbeSet(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Protocol:
+    """Named probe sets, and the subjects who train and who are tested."""
+
     summary: str
     probe_sets: Mapping[str, ProbeSet]
     train_subjects: Names | None = None  # None: a split file or the walks' own roles say

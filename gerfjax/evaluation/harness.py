@@ -110,15 +110,13 @@ def _score(model: Model, round_: Round, templates: Templates, is_one_of_many: bo
 
 def _misses(matches: Matches, probes: np.ndarray, gallery: np.ndarray) -> list[Miss]:
     missed = np.flatnonzero((matches.rank > 1) & np.isfinite(matches.rank))
-    return [
-        Miss(
-            int(probes[at]),
-            *gallery[matches.columns[at]].tolist(),
-            int(matches.rank[at]),
-            float(matches.margin[at]),
-        )  # type: ignore[call-arg]
-        for at in missed[np.argsort(-matches.margin[missed])[:WORST_MISSES]]
-    ]
+    misses = []
+    for at in missed[np.argsort(-matches.margin[missed])[:WORST_MISSES]]:
+        true, false = gallery[matches.columns[at]].tolist()
+        misses.append(
+            Miss(int(probes[at]), true, false, int(matches.rank[at]), float(matches.margin[at]))
+        )
+    return misses
 
 
 def _means(plan: Plan, rows: dict[str, Row]) -> dict[str, Row]:

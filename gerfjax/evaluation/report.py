@@ -39,7 +39,7 @@ def render_report(results: Results, plots: dict[str, bytes], record: dict[str, A
         records=records,
         titles=TITLES,
         draws=DRAWS,
-        papers=[m for m in ("rank1", "eer", "z_eer") if any(r[f"paper_{m}"] >= 0 for r in records)],
+        papers=results.published_measures,
         plots={name: _data_uri("image/svg+xml", svg) for name, svg in plots.items()},
         examples=_distinct_examples(results),
         leader=leader,

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from jaxtyping import Float
 
 TITLES = {"rank1": "Rank-1", "rank5": "Rank-5", "map": "mAP", "eer": "EER", "z_eer": "z-EER"}
+PUBLISHED = ("rank1", "eer", "z_eer")
 COMPARED = ("rank1", "z_eer")
 
 
@@ -65,6 +66,8 @@ class Outcome(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Results:
+    """A finished run. It prints as a table; `records` has the rows of results.csv."""
+
     settings: Settings
     plan: Plan
     outcomes: dict[str, Outcome]
@@ -84,6 +87,12 @@ class Results:
             self.plan.protocol.published.get(method, {}).get(probe_set, {}).get(measure, math.nan)
         )
 
+    @property
+    def published_measures(self) -> list[str]:
+        """Those for which a paper has a figure on some row."""
+        rows = [(method, name) for method in self.outcomes for name in self.probe_sets]
+        return [m for m in PUBLISHED if any(self.published(*row, m) >= 0 for row in rows)]
+
     def record(self, method: str, probe_set: str) -> dict[str, Any]:
         """A row of results.csv: rates in percent, intervals, and changes from the first method."""
         row = self.outcomes[method].rows[probe_set]
@@ -97,7 +106,7 @@ class Results:
             names = (f"{measure}_diff{end}" for end in ("", "_low", "_high", "_p"))
             values = [math.nan] * 4 if row is first else row.against(first, measure)
             record |= dict(zip(names, values, strict=True))
-        for measure in ("rank1", "eer", "z_eer"):
+        for measure in PUBLISHED:
             record[f"paper_{measure}"] = self.published(method, probe_set, measure)
         return record
 
@@ -117,9 +126,7 @@ class Results:
 
     def __str__(self) -> str:
         records = self.records
-        papers = [
-            m for m in ("rank1", "eer", "z_eer") if any(r[f"paper_{m}"] >= 0 for r in records)
-        ]
+        papers = self.published_measures
         header = [
             "Method",
             "Probe set",

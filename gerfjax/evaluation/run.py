@@ -114,7 +114,7 @@ def _describe(settings: Settings, plan: Plan, templates: Templates, notes: list[
         f"Training: {training}. Gallery: {gallery}. Probes: "
         f"{count([r.probes for r in plan.rounds])}.",
         protocol.caveat,
-        protocol.published and f"Paper: {protocol.source}",
+        f"Paper: {protocol.source}" if protocol.published else "",
         *(f"Note: {note.what}." for note in notes if note.where == "protocol"),
     ]
-    return "\n".join(filter(None, lines))  # type: ignore[arg-type]
+    return "\n".join(filter(None, lines))

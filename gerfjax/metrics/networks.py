@@ -130,7 +130,8 @@ def _minibatches(
             rng.permutation(len(batches)), -(-batches.walk_count // SHUFFLE)
         ):
             templates, subjects = (
-                np.concatenate(part) for part in zip(*map(batches.__getitem__, group.tolist()), strict=True)
+                np.concatenate(part)
+                for part in zip(*map(batches.__getitem__, group.tolist()), strict=True)
             )
             for chosen in np.resize(
                 rng.permutation(len(subjects)), (-(-len(subjects) // size), size)

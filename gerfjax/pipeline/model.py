@@ -148,7 +148,7 @@ def check_training(subjects: np.ndarray) -> None:
         np.sum(counts > 1) >= 2,
         f"Too few training walks: {counts.sum()} usable, of {len(counts)} subjects. Learning needs "
         "at least two subjects with two walks each. Add walks, or use a method that learns "
-        "nothing, such as gei.",
+        "nothing, such as untrained.",
     )
 
 

@@ -34,12 +34,12 @@ def find_period(frames: UInt8[np.ndarray, "frames rows columns"], fps: float) ->
     peaks = peaks[peaks >= SHORTEST_STEP * fps]
     if not len(peaks) or score[peaks].max() < MIN_CORRELATION:
         return None
-    step = peaks[np.argmax(score[peaks] >= 0.4 * score[peaks].max())]
+    step = int(peaks[np.argmax(score[peaks] >= 0.4 * score[peaks].max())])
     doubles = peaks[np.abs(peaks - 2 * step) <= 0.3 * step + 1]
     if step > LONGEST_STEP * fps:  # seen from the front, only whole cycles repeat
         return _summit(score, step)
     if len(doubles):
-        return _summit(score, doubles[np.argmax(score[doubles])])
+        return _summit(score, int(doubles[np.argmax(score[doubles])]))
     return 2 * _summit(score, step)
 
 

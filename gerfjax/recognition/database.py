@@ -48,7 +48,9 @@ def transaction(
     missing = f"{path}: no such gallery. `gerfjax enroll` starts one."
     require(path.is_file(), missing)
     try:
-        with contextlib.closing(sqlite3.connect(path, timeout=wait, isolation_level=None)) as connection:
+        with contextlib.closing(
+            sqlite3.connect(path, timeout=wait, isolation_level=None)
+        ) as connection:
             for setting in (
                 "trusted_schema = OFF",
                 "secure_delete = ON",

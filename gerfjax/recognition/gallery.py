@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
+import logging
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -122,6 +123,8 @@ class Gallery:
             data = model_file.to_bytes(new)
             self._loaded = model_file.identity(data), new
             if self._loaded[0] != stored:
+                if stored:
+                    logging.getLogger("gerfjax").info("%s: changing to the new model", self.path)
                 connection.execute("DELETE FROM model")
                 connection.execute("INSERT INTO model VALUES (?)", (data,))
                 connection.execute("UPDATE state SET model_digest = ?", self._loaded[:1])

@@ -40,6 +40,7 @@ def save_model(recogniser: Recogniser, path: str | Path, overwrite: bool = False
 
 
 def load_model(path: str | Path) -> Recogniser:
+    """Checks the file's version and checksum. Nothing in it is run or imported."""
     path = Path(path).expanduser()
     require(path.is_file(), f"{path}: no such file. `gerfjax fit` makes a model.")
     require(

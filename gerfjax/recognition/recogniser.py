@@ -46,6 +46,8 @@ class Compared(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Recogniser:
+    """What `fit` returns and a model file holds."""
+
     model: Model
     size: Size
     cohort: Mapping[Step, Float[np.ndarray, "cohort ..."]]  # training templates; may be empty

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import zlib
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ SPEEDS = {"slow": 0.75, "fast": 1.25}
 
 
 def synthetic_walk(
-    subject: int, walk: str = "nm-01", seed: int = 0, motion: Motion | None = None, **camera: object
+    subject: int, walk: str = "nm-01", seed: int = 0, motion: Motion | None = None, **camera: Any
 ) -> Clip:
     """One walk of one person. Its name starts with the condition: nm, bg, cl, slow or fast.
 
@@ -35,9 +36,9 @@ def synthetic_walk(
         bag, size = str(person.choice(BAGS)), person.uniform(0.05, 0.085)
         outfit = dataclasses.replace(outfit, bag=bag, bag_size=size)
     motion = motion or gait.motion(occasion.uniform(1.8, 2.4), start=occasion.uniform())
-    usual = {
+    usual: dict[str, Any] = {
         "height": int(occasion.integers(90, 111)),
         "noise": 1.0,
         "seed": int(occasion.integers(2**31)),
     }
-    return render(motion, body, outfit, Camera(**usual | camera))  # type: ignore[arg-type]
+    return render(motion, body, outfit, Camera(**usual | camera))
