@@ -10,6 +10,7 @@ from experiments.benchmark import data, peers
 from experiments.benchmark.timing import call, cold_and_warm, header, process, seconds, show
 
 GABOR = 22e6  # operations for the banded separable bank on one image
+COLUMNS = ("Method", "Size", "Cold", "Warm", "MB", "Peer", "Peer MB", "Speed-up")
 PIXELS, MOTION = 128 * 88, 16 * 10 * 31 * 21
 
 
@@ -119,14 +120,7 @@ def from_python(scratch: Path, methods: list[str], sizes: list[str]) -> None:
     print(f"\nThis machine: {speed / 1e9:.0f} GFLOP/s and {bandwidth / 1e9:.0f} GB/s")
     header(
         "Python, from templates to scores; seconds",
-        "Method",
-        "Size",
-        "Cold",
-        "Warm",
-        "MB",
-        "Peer",
-        "Peer MB",
-        "Speed-up",
+        *COLUMNS,
         "Floor",
     )
     for size in sizes:
@@ -152,14 +146,7 @@ def from_python(scratch: Path, methods: list[str], sizes: list[str]) -> None:
 def from_the_command_line(scratch: Path, methods: list[str], sizes: list[str]) -> None:
     header(
         "Command line, from frames on disk to a report; seconds",
-        "Method",
-        "Size",
-        "Cold",
-        "Warm",
-        "MB",
-        "Peer",
-        "Peer MB",
-        "Speed-up",
+        *COLUMNS,
     )
     for size in sizes:
         manifest = data.walks(scratch, size)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from pathlib import Path
 
-from gerfjax.data import plan
+from gerfjax.data import plan, splits
 from gerfjax.data.dataset import find_recordings, named_dataset
 from gerfjax.data.protocol import Protocol
 from gerfjax.errors import require, some, unknown
@@ -43,14 +43,16 @@ def protocol_name(settings: Settings) -> str:
 def plan_for(settings: Settings, found: Found) -> plan.Plan:
     name, (recordings, notes) = protocol_name(settings), found
     subjects = {one.label.subject for one in recordings}
-    split = plan.read_split(Path(settings.split).expanduser(), subjects) if settings.split else None
+    split = (
+        splits.read_split(Path(settings.split).expanduser(), subjects) if settings.split else None
+    )
     if name != DEFAULT_PROTOCOL:
         protocol = named_dataset(str(settings.dataset))[0].protocols[name]
     elif any(one.label.role for one in recordings):
         require(not split, "The data gives each walk its role. Drop --split, or the roles.")
-        protocol = plan.protocol_of_roles(recordings, "the roles that the data gives")
+        protocol = splits.protocol_of_roles(recordings, "the roles that the data gives")
     else:
-        recordings = plan.default_roles(recordings, split)
+        recordings = splits.default_roles(recordings, split)
         who = (
             "the split file's subjects train"
             if split
@@ -62,7 +64,7 @@ def plan_for(settings: Settings, found: Found) -> plan.Plan:
             if marked
             else "the first half of a test subject's walks are gallery"
         )
-        protocol = plan.protocol_of_roles(recordings, f"{who}; {what}")
+        protocol = splits.protocol_of_roles(recordings, f"{who}; {what}")
     made = plan.make_plan(protocol, recordings, split, settings.view)
     return made._replace(notes=made.notes + notes)
 
@@ -89,8 +91,8 @@ def training_recordings(settings: Settings) -> Found:
     by_role = {one.label.subject for one in recordings if one.label.role in ("", "train")}
     wanted = present if everyone else set(protocol.train_subjects or by_role)
     if settings.split:
-        split = plan.read_split(Path(settings.split).expanduser(), present)
-        plan.check_disjoint(split)
+        split = splits.read_split(Path(settings.split).expanduser(), present)
+        splits.check_disjoint(split)
         wanted = set(split.train)
     if missing := sorted(wanted - present):
         notes.append(

@@ -7,22 +7,17 @@ import dataclasses
 import fnmatch
 import functools
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gerfjax.data.protocol import Names, ProbeSet, Protocol, Select
+from gerfjax.data.protocol import Names, Protocol, Select
+from gerfjax.data.splits import Split, check_disjoint
 from gerfjax.errors import GerfjaxError, require, some, unknown
-from gerfjax.reading.text import read_json
 from gerfjax.walk import Label, Note, Recording
 
 if TYPE_CHECKING:
     from jaxtyping import Bool, Int
-
-
-class LeakError(GerfjaxError):
-    """A test subject would be trained on."""
 
 
 class Trial(NamedTuple):
@@ -47,71 +42,6 @@ class Plan(NamedTuple):
     recordings: list[Recording]  # only those that it uses
     rounds: list[Round]
     notes: list[Note]
-
-
-class Split(NamedTuple):
-    train: Names
-    test: Names
-
-
-def read_split(path: Path, subjects: set[str]) -> Split:
-    """OpenGait's JSON: the lists TRAIN_SET and TEST_SET."""
-    content = read_json(path)
-    lists = (
-        {key.strip().upper(): value for key, value in content.items()}
-        if isinstance(content, dict)
-        else {}
-    )
-    by_number = collections.defaultdict(list)
-    for subject in subjects:
-        by_number[subject.lstrip("0") or "0"].append(subject)
-
-    def name(value: object) -> str:
-        require(
-            isinstance(value, str | int | float) and not isinstance(value, bool),
-            f'{path}: {value!r} is no subject. List names, such as "001".',
-        )
-        text = value.strip() if isinstance(value, str) else f"{value:.15g}"
-        padded = by_number.get(text.lstrip("0") or "0", [])
-        return padded[0] if text not in subjects and text.isdigit() and len(padded) == 1 else text
-
-    def names(key: str) -> Names:
-        require(isinstance(lists.get(key), list), f"{path} has no list named {key}. Add one.")
-        return tuple(dict.fromkeys(map(name, lists[key])))
-
-    return Split(names("TRAIN_SET"), names("TEST_SET"))
-
-
-def default_roles(recordings: Sequence[Recording], split: Split | None) -> list[Recording]:
-    """The first third of the subjects train, if there are six. Of each other subject's walks, the
-    first half are gallery and the rest probes, unless some are marked with a probe set."""
-    walks = collections.defaultdict(list)
-    for one in recordings:
-        walks[one.label.subject].append(one.label.walk)
-    halves = {
-        s: set((w := list(dict.fromkeys(names)))[: (len(w) + 1) // 2]) for s, names in walks.items()
-    }
-    train = set(split.train if split else list(walks)[: len(walks) // 3 if len(walks) >= 6 else 0])
-    any_marked = any(one.label.probe_set for one in recordings)
-
-    def role(label: Label) -> str:
-        is_probe = label.probe_set if any_marked else label.walk not in halves[label.subject]
-        return "train" if label.subject in train else "probe" if is_probe else "gallery"
-
-    return [one._replace(label=one.label._replace(role=role(one.label))) for one in recordings]
-
-
-def protocol_of_roles(recordings: Sequence[Recording], summary: str) -> Protocol:
-    names = sorted({one.label.probe_set for one in recordings if one.label.role == "probe"})
-    require(
-        names, "There are no probes. A test subject needs two walks: one to enrol, one to probe."
-    )
-    gallery, train = Select(role="gallery"), Select(role="train")
-    unnamed = "all" if len(names) == 1 else "unmarked"
-    sets = {
-        n or unnamed: ProbeSet(Select(role="probe", probe_set=n), gallery, train) for n in names
-    }
-    return Protocol(summary, sets)
 
 
 def with_view(recordings: Sequence[Recording], view: str | None) -> list[Recording]:
@@ -217,13 +147,6 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
                 Note("protocol", f"{what} ({some(missing)}); the figures are for the rest")
             )
     return split, notes + excluded_notes(protocol, present & set(split.train))
-
-
-def check_disjoint(split: Split) -> None:
-    if both := sorted(set(split.train) & set(split.test)):
-        raise LeakError(
-            f"In both training and test: {some(both)}. Keep each subject to one of them."
-        )
 
 
 def excluded_notes(protocol: Protocol, training: set[str]) -> list[Note]:

@@ -12,7 +12,8 @@ import numpy as np
 
 from gerfjax.config import resolve
 from gerfjax.data.loading import open_data, plan_for
-from gerfjax.data.plan import LeakError, with_view
+from gerfjax.data.plan import with_view
+from gerfjax.data.splits import LeakError
 from gerfjax.errors import GerfjaxError, require
 from gerfjax.evaluation.harness import duplicate_notes, roles_of
 from gerfjax.files import atomic, fresh_name, write_csv
