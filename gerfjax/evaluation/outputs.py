@@ -101,7 +101,7 @@ def latex_table(results: Results) -> str:
     sets = results.probe_sets
     columns = [(measure, name) for measure in COMPARED for name in sets]
     values = {
-        method: [outcome.rows[name].value(measure) for measure, name in columns]
+        method: [round(outcome.rows[name].value(measure), 4) for measure, name in columns]
         for method, outcome in results.outcomes.items()
     }
     best = [
@@ -126,10 +126,11 @@ def latex_table(results: Results) -> str:
         " ".join(line for line in results.description.splitlines() if not line.startswith("Paper:"))
     )
     opening = [
-        r"% Needs \usepackage{booktabs}.",
+        r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{caption}}}",
     ]
+    opening += [r"\smallskip", r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
     opening += [rf"\begin{{tabular}}{{l{'r' * len(columns)}}}", r"\toprule"]
-    return "\n".join([*opening, *lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join([*opening, *lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
