@@ -90,9 +90,12 @@ def two_point_gait(casia: Path, clips: dict[str, dict[str, gerfjax.Walk]]) -> No
     geis = gerfjax.extract(casia, dataset="casia_b")
     rows = (geis["subjects"] <= "074") & (geis["subjects"] != "005")
 
-    @functools.cache
+    # A clip with no gait cycle gives no template, and counts as a miss.
+    clips = {scene: {p: w for p, w in walks.items() if w.period} for scene, walks in clips.items()}
+    enrolled, *walking = (np.array(list(clips[scene])) for scene in SCENES)
+
+    @functools.lru_cache(maxsize=3)
     def trained_on(feature: str) -> np.ndarray:
-        feature = feature.replace("frames=grey", "frames=masks").replace("simple_flow", "dis")
         found = gerfjax.extract(casia, dataset="casia_b", feature=feature)
         return found["templates"][(found["subjects"] <= "074") & (found["subjects"] != "005")]
 
@@ -108,16 +111,19 @@ def two_point_gait(casia: Path, clips: dict[str, dict[str, gerfjax.Walk]]) -> No
         hits = []
         for name in TPG_METHODS:
             method = parse_method(name + options)
-            training = {f.name: trained_on(str(f)) for f in method.features}
+            training = {
+                f.name: trained_on(
+                    str(f).replace("frames=grey", "frames=masks").replace("simple_flow", "dis")
+                )
+                for f in method.features
+            }
             model = gerfjax.fit_model(method, training, geis["subjects"][rows])
             gallery, *probes = (
                 {f.name: tested_on(f, scene) for f in method.features} for scene in SCENES
             )
             nearest = [model.distances(probe, gallery).argmin(1) for probe in probes]
-            hits.append(
-                f"{name} " + "/".join(str(np.sum(at == np.arange(len(at)))) for at in nearest)
-            )
-        trained_on.cache_clear()
+            right = (np.sum(enrolled[at] == who) for at, who in zip(nearest, walking, strict=True))
+            hits.append(f"{name} {'/'.join(map(str, right))}")
         print(f"  {flow}: {', '.join(hits)}", flush=True)
 
 
