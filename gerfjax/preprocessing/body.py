@@ -28,7 +28,8 @@ def body_boxes(
     shadows = np.zeros((len(masks), 2, max(max(mask.shape) for mask in masks)), np.uint8)
     for mask, (columns, rows) in zip(masks, shadows, strict=True):
         np.maximum.reduce(mask, 0, out=columns[: mask.shape[1]])
-        np.maximum.reduce(mask, 1, out=rows[: mask.shape[0]])
+        starts = np.arange(0, mask.size, mask.shape[1])  # quicker than reducing along an axis
+        np.maximum.reduceat(mask.ravel(), starts, out=rows[: mask.shape[0]])
     filled = shadows > 0
     corners = filled.argmax(2)
     extents = (filled.shape[2] - filled[..., ::-1].argmax(2) - corners) * filled.any(2)
