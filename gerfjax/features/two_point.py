@@ -171,6 +171,8 @@ def _finish(
 ) -> Float[Array, "bins pairs dy dx"]:
     """An unlike pair stands for its mirror image too, so √2 makes distances those of all pairs."""
     blocks = tuple(-(-size // options.block) for size in shape)
-    statistics = correlation.displacements(spectra, blocks, (options.reach_down, options.reach_across))
+    statistics = correlation.displacements(
+        spectra, blocks, (options.reach_down, options.reach_across)
+    )
     first, second = correlation.orientation_pairs(options.orientations)
     return statistics * np.where(first == second, 1, np.sqrt(2)).astype(np.float32)[:, None, None]
