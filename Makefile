@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST_TESTS ?= tests
 
-.PHONY: demo test install
+.PHONY: demo test test-oldest install
 
 demo: install
 	$(BIN)/gerfjax demo
@@ -12,9 +13,19 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
+# With the lowest version of each dependency that pyproject.toml allows.
+test-oldest: .venv-oldest/installed
+	.venv-oldest/bin/pytest -q -n auto --maxprocesses 4 $(OLDEST_TESTS)
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv-oldest/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-oldest
+	sed -n 's/^ *"\([^"]*\)>=\([^"]*\)".*/\1==\2/p' pyproject.toml > .venv-oldest/lowest.txt
+	.venv-oldest/bin/pip install --quiet --constraint .venv-oldest/lowest.txt --editable ".[dev]"
 	touch $@

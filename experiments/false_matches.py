@@ -19,7 +19,7 @@ def measured_rates(data: str, method: str) -> dict[float, tuple[float, float]]:
         model.embed_rows({feature: found["templates"]}, rows),
         found["subjects"][rows],
     )
-    distances = model.compare(embedded, embedded, np.arange(len(rows))).normalised
+    distances = model.distances(embedded, embedded, subjects)
     same = subjects[:, None] == subjects
     genuine = distances[same & ~np.eye(len(rows), dtype=bool)]
     thresholds = {rate: model.calibration.threshold(rate) for rate in (0.01, 0.001)}

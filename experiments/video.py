@@ -121,7 +121,9 @@ def two_point_gait(casia: Path, clips: dict[str, dict[str, gerfjax.Walk]]) -> No
             gallery, *probes = (
                 {f.name: tested_on(f, scene) for f in method.features} for scene in SCENES
             )
-            nearest = [model.distances(probe, gallery).argmin(1) for probe in probes]
+            nearest = [
+                model.distances(probe, gallery, normalise=True).argmin(1) for probe in probes
+            ]
             right = (np.sum(enrolled[at] == who) for at, who in zip(nearest, walking, strict=True))
             hits.append(f"{name} {'/'.join(map(str, right))}")
         print(f"  {flow}: {', '.join(hits)}", flush=True)

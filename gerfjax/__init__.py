@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported when it is first used, so that the command line starts without JAX.
 _HOMES = {
@@ -20,6 +20,7 @@ _HOMES = {
     "pipeline.model": ("Model", "fit_model"),
     "preprocessing.alignment": ("align",),
     "preprocessing.boxes": ("walk_from_boxes",),
+    "recognition.cohort": ("Cohort",),
     "recognition.gallery": ("Gallery",),
     "recognition.model_file": ("load_model", "save_model"),
     "recognition.decisions": ("verify",),

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from gerfjax.errors import require
 from gerfjax.reading.text import read_json
-from gerfjax.registry import load_plugins
+from gerfjax.registry import FEATURES, METRICS, TRANSFORMS, load_plugins
 from gerfjax.settings import Settings
 
 RECORD = "resolved"  # the part of a saved config that describes the run and sets nothing
@@ -17,14 +19,25 @@ def resolve(config: str | Path | None = None, **values: Any) -> Settings:
     """The settings of `config` with `values` on top, and with their plugins loaded."""
     base = _read(Path(config).expanduser()) if config else {}
     given = {name: value for name, value in values.items() if value is not None}
-    if "methods" in given:  # the config's options may be for methods that are now gone
-        base.pop("set", None)
     below, above = Settings.of(**base), Settings.of(**given)
     merged = {"set": {**below.set, **above.set}, "plugins": (*below.plugins, *above.plugins)}
     settings = Settings.of(**base | given | merged)
     for plugin in settings.plugins:
         load_plugins(plugin)
+    if "methods" in given and below.set:
+        unused = _unused_options(below.set, settings.methods) - above.set.keys()
+        options = {key: value for key, value in settings.set.items() if key not in unused}
+        settings = dataclasses.replace(settings, set=options)
     return settings
+
+
+def _unused_options(options: Iterable[str], methods: Iterable[str]) -> set[str]:
+    """Those for plugins that exist, but that none of the methods uses."""
+    from gerfjax.pipeline.recipe import parse_method  # it brings JAX
+
+    used = {step.name for text in methods for step in parse_method(text).plugins}
+    known = {name for kind in (FEATURES, TRANSFORMS, METRICS) for name in kind.entries()}
+    return {key for key in options if key.partition(".")[0] in known - used}
 
 
 def _read(path: Path) -> dict[str, Any]:

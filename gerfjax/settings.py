@@ -31,7 +31,9 @@ class Settings:
     bvh: str | None = _field(
         None, "Motion capture for the synthetic walkers: a file, folder or zip."
     )
-    size: tuple[int, int] = _field(DEFAULT_SIZE, "Rows x columns of image templates.")
+    size: tuple[int, int] | None = _field(
+        None, "Rows x columns of image templates (128x88, or as prepared)."
+    )
     protocol: str | None = _field(None, "Who trains, enrols and probes (the dataset's first).")
     split: str | None = _field(None, "A JSON file with the lists TRAIN_SET and TEST_SET.")
     view: str | None = _field(None, "The one camera view to use.")
@@ -41,7 +43,7 @@ class Settings:
     set: Mapping[str, Any] = _field((), "plugin.option=value; repeat it, or put commas between.")
     plugins: tuple[str, ...] = _field((), "Python files or modules that register plugins.")
     tune: bool = _field(False, "Search each plugin's grid on held-out training subjects.")
-    seed: int = _field(0, "Seeds fitting, the bootstrap and synthetic data.")
+    seed: int = _field(0, "Seeds fitting and synthetic data.")
     out: str | None = _field(None, "Where to write the results.")
     pictures: bool = _field(True, "Show pictures of people in the report; --nopictures does not.")
     pdf: bool = _field(False, "Write the plots as PDF as well as SVG.")

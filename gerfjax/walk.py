@@ -6,6 +6,8 @@ import dataclasses
 import itertools
 import logging
 import re
+import sys
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -27,6 +29,7 @@ class Note(NamedTuple):
     where: str
     what: str
     routine: bool = False
+    bias: bool = False  # it puts the figures in doubt, so every output shows it
 
 
 def log_notes(notes: Sequence[Note], rest: str, most: int = 10) -> None:
@@ -50,7 +53,6 @@ class Clip:
     grey: Sequence[UInt8[np.ndarray, "rows columns"]] | None = None
     averaged: bool = False  # the only mask is a ready GEI
     short: bool = False  # and it was averaged over less than a cycle
-    mirror: bool = True  # False where the camera's view fixes the direction
     segmented: bool = False  # by us, from video: free of specks, but a still shape may be a flaw
     notes: tuple[Note, ...] = ()
 
@@ -86,6 +88,19 @@ class Walk:
         """The stretches of consecutive frames: the passes of a video, or either side of a gap."""
         return runs_of(self.numbers)
 
+    def at_size(self, size: Size) -> Walk:
+        """For templates of another size. Columns are added or cut, so that nothing is stretched."""
+        _, rows, columns = self.frames.shape
+        extra = round((rows * size[1] / size[0] - columns) / 2)  # on each side
+
+        def refitted(stack: np.ndarray) -> np.ndarray:
+            if extra <= 0:
+                return stack[:, :, -extra : columns + extra]
+            return np.pad(stack, ((0, 0), (0, 0), (extra, extra)))
+
+        grey = None if self.grey is None else refitted(self.grey)
+        return dataclasses.replace(self, frames=refitted(self.frames), grey=grey, size=size)
+
     @property
     def is_short(self) -> bool:
         """Whether it holds less than one gait cycle. Without a period, a cycle is one second."""
@@ -115,12 +130,20 @@ class Label(NamedTuple):
         return tuple(map(natural_order, (self.subject, self.walk, self.view)))
 
 
+class Source(NamedTuple):
+    """Where a recording's frames lie, which shows if two recordings share any."""
+
+    path: str
+    frames: range = range(sys.maxsize)
+
+
 class Recording(NamedTuple):
     """A labelled walk that has been found but not yet read."""
 
     label: Label
     where: str
     load: Callable[[], Clip | Video | Walk]
+    source: Source | None = None  # None for walks that are drawn, or in memory
 
 
 def runs_of(numbers: Int[np.ndarray, " frames"]) -> list[slice]:
@@ -137,3 +160,8 @@ def natural_order(text: str) -> tuple[Any, ...]:
     """Sorts 2 before 10, whatever the letter case."""
     pieces = re.split(r"([0-9]{1,18})", text.lower())
     return tuple(int(piece) if index % 2 else piece for index, piece in enumerate(pieces)), text
+
+
+def folded_name(name: str) -> str:
+    """The same for names that differ only in letter case or spacing."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())

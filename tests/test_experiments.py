@@ -33,7 +33,7 @@ def test_the_baseline_does_the_same_job(geis):
         "gabor_sd_gerf", np.rint(255 * geis[0]).astype(np.uint8), geis[1], roles
     )
     ours = gerfjax.fit_model("gabor_sd_gerf", geis[0][:32], geis[1][:32]).distances(
-        geis[0][33::2], geis[0][32::2]
+        geis[0][33::2], geis[0][32::2], normalise=True
     )
     assert support.relative_error(ours, theirs) < 1e-3
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 import gerfjax
-from experiments import tpg_distance_matrices, video
+from experiments import strangers, tpg_distance_matrices, video
 from experiments.common import motions
 
 
@@ -54,3 +54,13 @@ def test_captured_gaits_are_told_apart_on_other_bodies(real_data):
     assert (
         tpg_distance_matrices.same_gait_rate(tpg_distance_matrices.distances(walks, "tpg")) >= 0.9
     )
+
+
+def test_people_on_another_camera_are_named_and_strangers_are_not(real_data):
+    cameras = strangers.sources(real_data, None)
+    model = gerfjax.fit(**cameras["CASIA-B"].settings, protocol="side")
+    people = strangers.embed(model, cameras["CASIA-C"], strangers.read(cameras["CASIA-C"]))
+    few, ten = (strangers.tally(model, people, size, 20) for size in (2, 10))
+    for tally in (few, ten):
+        assert np.mean([answer.decision == "match" for answer in tally.strangers]) <= 0.05
+    assert np.mean(ten.right) >= 0.7

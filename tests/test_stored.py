@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gerfjax
@@ -20,10 +21,38 @@ def test_version_1_model_and_gallery(v1):
     assert [walk.frames.sum() for walk in walks] == [1444555, 1069147]
     model = gerfjax.load_model(v1 / "model.safetensors")
     assert gerfjax.verify(model, *walks).score == pytest.approx(1.0131, abs=1e-3)
-    assert gerfjax.Gallery(v1 / "gallery.db").identify(walks[1]).subject == "walker 8"
+    assert (
+        gerfjax.Gallery(v1 / "gallery.db").identify(walks[1], closed_set=True).subject == "walker 8"
+    )
+    assert gerfjax.Gallery(v1 / "gallery.db").identify(walks[1]).decision == "undecided"
+
+
+def test_removal_erases_the_templates_in_a_version_1_model(v1):
+    (templates,) = gerfjax.load_model(v1 / "model.safetensors").cohort.values()
+    traces = [template[8:12].tobytes() for template in templates]
+    assert any(trace in (v1 / "gallery.db").read_bytes() for trace in traces)
+    gallery = gerfjax.Gallery(v1 / "gallery.db")
+    gallery.remove("walker 8")
+    assert not any(trace in (v1 / "gallery.db").read_bytes() for trace in traces)
+    assert len(gallery.identify(gerfjax.synthetic_walk(1)).candidates) == 1
+
+
+def test_a_gallery_that_an_old_numpy_broke_is_mended(v1):
+    gallery = gerfjax.Gallery(v1 / "gallery.db")
+    gallery.enroll_walks((str(n), gerfjax.align(gerfjax.synthetic_walk(n))) for n in range(5))
+    with database.transaction(gallery.path, write=True) as connection:
+        broken = database.pack(
+            pair=np.zeros((5, 2)), search=np.zeros((5, 2)), extra=np.array(False)
+        )
+        connection.execute(
+            "INSERT INTO derived SELECT revision || ' 0.1.0', ? FROM state", (broken,)
+        )
+        connection.execute("UPDATE state SET embedded_by = '0.1.0'")
+    assert gerfjax.Gallery(gallery.path).identify(gerfjax.synthetic_walk(1)).threshold.false_accept
+    assert broken not in gallery.path.read_bytes()
 
 
 @pytest.mark.parametrize("dataset", ["synthetic", "synthetic/gei"])
 def test_version_1_prepared_datasets(v1, dataset):
-    found = gerfjax.extract(dataset=dataset, data_dir=v1 / "prepared", size="24x16")
+    found = gerfjax.extract(dataset=dataset, data_dir=v1 / "prepared")
     assert found["templates"].sum() == pytest.approx(1571.76, abs=0.05)

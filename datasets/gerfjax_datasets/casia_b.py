@@ -120,7 +120,6 @@ DATASET = Dataset(
         Layout(rf"(?P<subject>\d{{3}})-{_WALK}-(?P<view>\d{{3}})", averaged=True),
     ),
     example="001/nm-01/090/001-nm-01-090-001.png or 001/nm-01/090/090.pkl",
-    mirror=False,
     homepage="http://www.cbsr.ia.ac.cn/english/Gait%20Databases.asp",
     citation="""@inproceedings{yu2006framework,
   author = {Yu, Shiqi and Tan, Daoliang and Tan, Tieniu},

@@ -1,6 +1,5 @@
 """OU-ISIR Large Population with Bag: GEIs of people with and without what they carried."""
 
-import dataclasses
 import re
 
 from gerfjax.data.dataset import Dataset, data_path, find_files
@@ -100,8 +99,10 @@ DATASET = Dataset(
     summary="OU-ISIR Large Population with Bag: GEIs of 2,070 (β) or 62,528 subjects",
     protocols={
         "beta": _BETA,
-        "full": dataclasses.replace(
-            _BETA, summary="probe A1 against gallery A2; needs --split", counts={}, published={}
+        "full": Protocol(
+            "probe A1 against gallery A2, or A3 where a subject has no A2; needs --split",
+            {"bag": ProbeSet(Select(("1",)), Select(("2", "3"), first_only=True))},
+            caveat=ou_isir.UNTRIED,
         ),
     },
     layouts=(Layout(r"(?P<subject>\d+)/[^/]*(?P<walk>[123])", averaged=True),),

@@ -31,7 +31,6 @@ DATASET = Dataset(
         Layout(_SEQUENCE, averaged=True),
     ),
     example="Silhouette_000-00/00001/0001.png or GEI/000-00/00001.png",
-    mirror=False,
     homepage=ou_isir.HOMEPAGE,
     citation="""@article{takemura2018multiview,
   author = {Takemura, Noriko and Makihara, Yasushi and Muramatsu, Daigo and Echigo, Tomio and

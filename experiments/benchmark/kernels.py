@@ -36,7 +36,7 @@ def gabor_sd_gerf(path: str, dimensions: str) -> tuple[float, float]:
     method = f"gabor_sd_gerf:dimensions={dimensions}"
     ours = cold_and_warm(
         lambda: gerfjax.fit_model(method, train, subjects[roles == "train"]).distances(
-            probes, gallery
+            probes, gallery, normalise=True
         )
     )[1]
     return ours, seconds(

@@ -99,7 +99,7 @@ def time_ours(method: str, manifest: str) -> tuple[float, float]:
     del templates
     return cold_and_warm(
         lambda: gerfjax.fit_model(method, train, subjects[roles == "train"]).distances(
-            probes, gallery, subjects[roles == "gallery"]
+            probes, gallery, subjects[roles == "gallery"], normalise=True
         )
     )
 

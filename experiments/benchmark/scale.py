@@ -22,8 +22,8 @@ def time_fitting(method: str, manifest: str) -> float:
     from gerfjax.settings import Settings
 
     parsed, settings = parse_method(method), Settings.of(data=manifest)
-    recordings = training_recordings(settings).recordings
-    training = extract_all(recordings, parsed.features, settings.size).training(
+    recordings, _, size = training_recordings(settings)
+    training = extract_all(recordings, parsed.features, size).training(
         parsed, np.arange(len(recordings))
     )
     fit_sample(parsed, training.take(slice(1024)), 0)  # compiles
@@ -77,7 +77,7 @@ def treadmill_b(manifest: str, platform: str) -> tuple[str, float, list[int]]:
 
     def work() -> None:
         model = gerfjax.fit_model("gabor_sd_gerf", geis[:446], subjects[:446])
-        nearest[:] = model.distances(geis[494:], gallery).argmin(1).tolist()
+        nearest[:] = model.distances(geis[494:], gallery, normalise=True).argmin(1).tolist()
 
     return jax.devices()[0].device_kind, cold_and_warm(work)[1], nearest
 

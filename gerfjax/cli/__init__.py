@@ -19,7 +19,7 @@ COMMANDS = {
     "extract": "Save templates and labels for use elsewhere",
     "fit": "Fit a method, calibrate its thresholds, and save it",
     "enroll": "Add someone's walks to a gallery",
-    "identify": "Say who in a gallery is walking, or unknown",
+    "identify": "Say who in a gallery is walking: a name, unknown or undecided",
     "verify": "Say whether two walks are of one person",
     "gallery": "List a gallery's people, or remove one",
 }

@@ -31,11 +31,11 @@ DATA = (
     "seed",
     "plugins",
 )
-
-
+REPEATABLE = ("set", "plugins", "methods")
 GALLERY = {"gallery": ("people.db", "The gallery's file.")}
 DECISION: dict[str, tuple[Any, str]] = {
     "fmr": (float, "The chance of accepting a stranger, as a fraction (the model's own)."),
+    "cohort": (str, "Other people's walks from the same camera, to set the threshold by."),
     "json": (False, "Print JSON, a line for each answer."),
 }
 
@@ -92,7 +92,7 @@ def _parse(
         define: Any = by_type.get(
             default if isinstance(default, type) else type(default), flags.DEFINE_string
         )
-        if name in ("set", "plugins"):
+        if name in REPEATABLE:
             define = flags.DEFINE_multi_string
         define(name, None, text, flag_values=values)
     try:
@@ -102,8 +102,11 @@ def _parse(
     except flags.Error as error:
         raise GerfjaxError(f"{error}. See --help.") from error
     given = {name: value for name, value in values.flag_values_dict().items() if value is not None}
-    if "plugins" in given:
-        given["plugins"] = ",".join(given["plugins"])
+    for name in given:
+        if name in REPEATABLE:
+            given[name] = ",".join(given[name])
+        elif values[name].present > 1:
+            raise GerfjaxError(f"--{name} is given {values[name].present} times. Give it once.")
     return paths, given
 
 

@@ -8,27 +8,43 @@ from gerfjax.errors import GerfjaxError, require
 from gerfjax.progress import track
 
 
-def run(*paths: str, gallery: str, fmr: float | None, json: bool, top: int, **flags: Any) -> None:
-    """Ranks the gallery's people for each PATH, and names the first if it passes the threshold."""
+def run(
+    *paths: str,
+    gallery: str,
+    fmr: float | None,
+    cohort: str | None,
+    json: bool,
+    top: int,
+    closed_set: bool,
+    **flags: Any,
+) -> None:
+    """Ranks the gallery's people for each PATH, and answers with a name, unknown or undecided."""
     fps = resolve(**flags).frame_rate
     require(paths, "Give the path of a video, a folder of masks, a pickle or a GEI.")
     people, failures = gerfjax.Gallery(gallery), []
     people.people()  # a missing gallery is one error, not one for each path
+    others = gerfjax.Cohort(cohort, fps) if cohort else None
     for path in track(paths, "Identifying", len(paths)):
         try:
-            answer = people.identify(path, fmr, top, fps)
+            answer = people.identify(path, fmr, top, fps, closed_set=closed_set, cohort=others)
             fields, text = answer.as_json(), str(answer)
         except GerfjaxError as error:
             failures.append(str(error))
             fields, text = {"subject": None, "candidates": [], "error": str(error)}, "no answer"
+            fields["decision"] = "undecided"
         print(json_text.dumps({"path": path} | fields) if json else f"{path}: {text}", flush=True)
     require(not failures, "\nerror: ".join(dict.fromkeys(failures)))
 
 
 COMMAND = Command(
-    "gerfjax identify --gallery=FILE [--json] PATH...",
+    "gerfjax identify --gallery=FILE [--closed_set] [--cohort=PATH] [--json] PATH...",
     run,
     ("fps", "plugins"),
-    GALLERY | DECISION | {"top": (5, "How many candidates to list.")},
+    GALLERY
+    | DECISION
+    | {
+        "top": (5, "How many candidates to list."),
+        "closed_set": (False, "Always name the first: everyone who passes is enrolled."),
+    },
     takes_paths=True,
 )

@@ -17,18 +17,19 @@ def run(
     gallery: str | None,
     subject: str | None,
     fmr: float | None,
+    cohort: str | None,
     json: bool,
     **flags: Any,
 ) -> None:
-    """Compares two walks, or one walk with someone in a gallery. Either answer exits with 0."""
+    """Compares two walks, or one walk with someone in a gallery. Any answer exits with 0."""
     fps = resolve(**flags).frame_rate
     if gallery or subject:
         require(gallery and subject and len(paths) == 1 and not model, f"Write {USAGE}.")
-        answer = gerfjax.Gallery(gallery).verify(subject, paths[0], fmr, fps)
+        answer = gerfjax.Gallery(gallery).verify(subject, paths[0], fmr, fps, cohort=cohort)
     else:
         require(len(paths) == 2, f"Write {USAGE}.")
         recogniser = gerfjax.load_model(model) if model else gerfjax.default_recogniser()
-        answer = gerfjax.verify(recogniser, *paths, fmr, fps)
+        answer = gerfjax.verify(recogniser, *paths, fmr, fps, cohort=cohort)
     print(json_text.dumps(answer.as_json()) if json else answer)
 
 

@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow.parquet
 import tensorflow_datasets as tfds
+import wrapt
 
 from gerfjax.config import resolve
 from gerfjax.data import prepared
@@ -23,8 +25,9 @@ from gerfjax.data.dataset import SILHOUETTES, Dataset, find_recordings, named_da
 from gerfjax.errors import require
 from gerfjax.pipeline.extraction import read_all
 from gerfjax.pipeline.step import Step
+from gerfjax.reading.text import read_json
 from gerfjax.registry import DATASETS, FEATURES
-from gerfjax.settings import Settings
+from gerfjax.settings import DEFAULT_SIZE, Settings
 from gerfjax.walk import Note, Walk, log_notes
 
 # TFDS holds a whole shard in memory as it writes it.
@@ -34,6 +37,33 @@ WALKS_PER_SHARD, GEIS_PER_SHARD = 64, 2048
 class _OfflineInfo(tfds.core.DatasetInfo):
     def initialize_from_bucket(self) -> None:
         """TFDS would look for published statistics on the network."""
+
+
+class _ListWriter(tfds.core.writer.ExampleWriter):
+    def write(self, path: Any, examples: Any) -> Any:
+        """From a generator, TFDS's Parquet writer skips rows past the first hundred."""
+        return super().write(path, list(examples))
+
+
+def _keep_to_the_slice(initialise: Any, source: Any, arguments: Any, keywords: Any) -> None:
+    """TFDS's Parquet source reads whole shards, whatever part of them a slice asks for."""
+    initialise(*arguments, **keywords)
+    folder = Path(source.dataset_info.data_dir)
+    if not (folder / prepared.INDEX).is_file():  # someone else's dataset
+        return
+    prepared.checked_shards(folder, read_json(folder / prepared.INDEX)["walks"])
+    parts = [
+        pyarrow.parquet.read_table(part.filename).slice(part.skip, part.take)
+        for part in source.dataset_info.splits[source.split].file_instructions
+    ]
+    source.data_source.table = pyarrow.concat_tables(parts)
+
+
+wrapt.wrap_function_wrapper(
+    "tensorflow_datasets.core.data_sources.parquet",
+    "ParquetDataSource.__post_init__",
+    _keep_to_the_slice,
+)
 
 
 class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -59,13 +89,23 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
         )
         super().download_and_prepare(download_config=config, **keywords)
 
+    def _example_writer(self) -> Any:
+        return _ListWriter(self.info.file_format)
+
+    def _download_and_prepare(self, *arguments: Any, **keywords: Any) -> None:
+        """TFDS gives the folder its final name only after this, so a failure leaves nothing."""
+        super()._download_and_prepare(*arguments, **keywords)
+        folder = Path(self.data_dir)
+        prepared.checked_shards(folder, read_json(folder / prepared.INDEX)["walks"])
+
     def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
         config, settings = self.builder_config.name, self._settings
         data = settings.data or (self.DATASET.layouts and str(dl_manager.manual_dir)) or None
         settings = dataclasses.replace(settings, dataset=f"{self.name}/{config}", data=data)
-        recordings, notes = find_recordings(settings)
+        recordings, notes, _ = find_recordings(settings)
+        template_size = settings.size or DEFAULT_SIZE
         gei = Step.named(FEATURES, "gei")
-        readings = read_all(recordings, [] if config == SILHOUETTES else [gei], settings.size)
+        readings = read_all(recordings, [] if config == SILHOUETTES else [gei], template_size)
         size = WALKS_PER_SHARD if config == SILHOUETTES else GEIS_PER_SHARD
         entries: list[dict[str, Any]] = []
         self.notes: list[Note] = list(notes)
@@ -94,7 +134,7 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
                     any(e["row"] is not None for e in entries),
                     "No walk can be read. Try `gerfjax inspect`.",
                 )
-                prepared.write_index(Path(self.data_dir), entries, notes)
+                prepared.write_index(Path(self.data_dir), template_size, entries, notes)
 
         return {
             prepared.SPLIT: [functools.partial(shard, at) for at in range(0, len(recordings), size)]

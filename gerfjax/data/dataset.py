@@ -30,7 +30,6 @@ class Dataset:
     example: str = ""  # of a walk's path, for messages
     find: Callable[[Settings], Found] | None = None  # where layouts do not suffice
     fps: float = DEFAULT_FPS
-    mirror: bool = True  # False where each view has its own direction
     configs: Sequence[str] = (SILHOUETTES, "gei")  # of its TFDS builder; all others hold GEIs
     version: str = "1.0.0"
     homepage: str = ""
@@ -73,14 +72,11 @@ def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found
     if path.suffix.lower() in manifest.SUFFIXES and not path.is_dir():
         return manifest.read_manifest(path, fps)
     folders = list(tree.folders(path))
-    mirror = dataset.mirror if dataset else True
     if settings.pattern:
-        found = match_layouts(
-            folders, [Layout(settings.pattern, holds_energies(folders))], fps, mirror
-        )
+        found = match_layouts(folders, [Layout(settings.pattern, holds_energies(folders))], fps)
         expected = f"No path there ends like the pattern {settings.pattern}."
     elif dataset:
-        found = match_layouts(folders, dataset.layouts, fps, mirror)
+        found = match_layouts(folders, dataset.layouts, fps)
         expected = (
             f"Those of {dataset.name} lie like {dataset.example}; if yours differ, give --pattern."
         )

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from gerfjax.data import plan, splits
 from gerfjax.data.dataset import find_recordings, named_dataset
-from gerfjax.data.protocol import Protocol
-from gerfjax.errors import require, some, unknown
+from gerfjax.data.leaks import alike_names
+from gerfjax.data.protocol import ProbeSet, Protocol, Select
+from gerfjax.errors import require, unknown
 from gerfjax.reading.layout import Found
-from gerfjax.settings import Settings
-from gerfjax.walk import Note
+from gerfjax.settings import DEFAULT_SIZE, Settings
+from gerfjax.walk import Recording
 
 DEFAULT_PROTOCOL = "default"
 
@@ -21,10 +22,17 @@ def open_data(settings: Settings) -> Found:
     if settings.data is None and settings.dataset:
         dataset, config = named_dataset(settings.dataset)
         if settings.data_dir or dataset.layouts:
-            from gerfjax.data.prepared import read_prepared  # TFDS is slow to import
+            from gerfjax.data import prepared  # TFDS is slow to import
 
-            return read_prepared(dataset, config, settings.data_dir)
-    return find_recordings(settings)
+            folder = prepared.find(dataset, config, settings.data_dir)
+            return prepared.read(folder, settings.size)
+    found = find_recordings(settings)
+    if info := getattr(settings.data, "dataset_info", None):  # a TFDS source, perhaps one of ours
+        from gerfjax.data import prepared
+
+        if (Path(info.data_dir) / prepared.INDEX).is_file():
+            return found._replace(size=prepared.read(Path(info.data_dir), settings.size).size)
+    return found._replace(size=settings.size or DEFAULT_SIZE)
 
 
 def protocol_name(settings: Settings) -> str:
@@ -41,8 +49,15 @@ def protocol_name(settings: Settings) -> str:
 
 
 def plan_for(settings: Settings, found: Found) -> plan.Plan:
-    name, (recordings, notes) = protocol_name(settings), found
-    subjects = {one.label.subject for one in recordings}
+    made = plan.make_plan(*_protocol_for(settings, found.recordings), settings.view)
+    return made._replace(notes=made.notes + found.notes)
+
+
+def _protocol_for(
+    settings: Settings, recordings: list[Recording]
+) -> tuple[Protocol, list[Recording], splits.Split | None]:
+    """The protocol, the recordings with any roles that it gives them, and the split file."""
+    name, subjects = protocol_name(settings), {one.label.subject for one in recordings}
     split = (
         splits.read_split(Path(settings.split).expanduser(), subjects) if settings.split else None
     )
@@ -65,8 +80,7 @@ def plan_for(settings: Settings, found: Found) -> plan.Plan:
             else "the first half of a test subject's walks are gallery"
         )
         protocol = splits.protocol_of_roles(recordings, f"{who}; {what}")
-    made = plan.make_plan(protocol, recordings, split, settings.view)
-    return made._replace(notes=made.notes + notes)
+    return protocol, recordings, split
 
 
 def describe_source(settings: Settings) -> str:
@@ -76,35 +90,26 @@ def describe_source(settings: Settings) -> str:
 
 
 def training_recordings(settings: Settings) -> Found:
-    """What a saved model may learn from: those whom the split, the protocol or their roles mark
-    for training. Where nothing marks anyone, and under the protocol `all`, everyone."""
-    everyone = settings.protocol == "all"
-    name = protocol_name(dataclasses.replace(settings, protocol=None) if everyone else settings)
-    protocol = (
-        named_dataset(str(settings.dataset))[0].protocols[name]
-        if name != DEFAULT_PROTOCOL
-        else Protocol("", {})
-    )
-    recordings, notes = open_data(settings)
-    recordings = plan.with_view(recordings, settings.view or protocol.view)
-    present = {one.label.subject for one in recordings}
-    by_role = {one.label.subject for one in recordings if one.label.role in ("", "train")}
-    wanted = present if everyone else set(protocol.train_subjects or by_role)
-    if settings.split:
-        split = splits.read_split(Path(settings.split).expanduser(), present)
-        splits.check_disjoint(split)
-        wanted = set(split.train)
-    if missing := sorted(wanted - present):
-        notes.append(
-            Note(
-                "protocol", f"{len(missing)} training subjects are not in the data: {some(missing)}"
-            )
-        )
-    notes += plan.excluded_notes(protocol, wanted & present)
-    chosen = [
-        one
-        for one in recordings
-        if one.label.subject in wanted and one.label.subject not in protocol.excluded
-    ]
+    """What a saved model may learn from: the walks that `evaluate` would train on.
+
+    Under the protocol `all`, and for own data in which nothing marks a test, that is everyone.
+    """
+    asks_for_all = settings.protocol == "all"
+    if asks_for_all:
+        settings = dataclasses.replace(settings, protocol=None)
+    name = protocol_name(settings)
+    found = open_data(settings)
+    is_marked = any(one.label.role or one.label.probe_set for one in found.recordings)
+    has_test = is_marked or settings.protocol or name != DEFAULT_PROTOCOL
+    if settings.split or (has_test and not asks_for_all):
+        protocol, recordings, split = _protocol_for(settings, found.recordings)
+    else:
+        protocol = _protocol_for(settings, found.recordings)[0]
+        everything = {"all": ProbeSet(Select(), Select())}
+        protocol = Protocol("", everything, view=protocol.view, excluded=protocol.excluded)
+        recordings = found.recordings
+        in_view = plan.with_view(recordings, settings.view or protocol.view)
+        split = splits.Split(tuple({one.label.subject for one in in_view}), ())
+    chosen, notes, _ = plan.training_set(protocol, recordings, split, settings.view)
     require(chosen, "The data has no training subjects. Give a --split, or --protocol=all.")
-    return Found(chosen, notes)
+    return Found(chosen, found.notes + notes + alike_names(chosen), found.size)

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from gerfjax.data.leaks import check_apart
 from gerfjax.data.protocol import Names, Protocol, Select
 from gerfjax.data.splits import Split, check_disjoint
 from gerfjax.errors import GerfjaxError, require, some, unknown
+from gerfjax.reading.layout import Found
 from gerfjax.walk import Label, Note, Recording
 
 if TYPE_CHECKING:
@@ -55,27 +57,41 @@ def with_view(recordings: Sequence[Recording], view: str | None) -> list[Recordi
     return [one for one in recordings if one.label.view == view]
 
 
+def training_set(
+    protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
+) -> Found:
+    """The walks that `make_plan` would train on. The test subjects need not be there."""
+    require(
+        not protocol.resplit,
+        "This protocol tests the subjects that it trains on elsewhere, so it has no one training "
+        "set. Give another --protocol.",
+    )
+    selection = _select(protocol, recordings, split, view)
+    chosen = [selection.training(sets.train) for sets in protocol.probe_sets.values()]
+    rows = np.flatnonzero(np.any(chosen, axis=0))
+    tested = np.flatnonzero(selection.tests)
+    check_apart(selection.recordings, rows, tested, ("training", "test"))
+    return Found([selection.recordings[row] for row in rows], selection.notes)
+
+
 def make_plan(
     protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
 ) -> Plan:
-    recordings = with_view(recordings, view or protocol.view)
-    if view and (view := recordings[0].label.view) != protocol.view:
-        protocol = dataclasses.replace(protocol, view=view, published={})
-    if (
-        split
-        and protocol.test_subjects
-        and split != (protocol.train_subjects, protocol.test_subjects)
-    ):
-        summary = "its walks, with the split file's subjects"
-        protocol = dataclasses.replace(protocol, summary=summary, published={}, caveat="")
-    labels = _Labels([one.label for one in recordings])
-    split, notes = _subjects(protocol, labels, split)
-    trains = labels.fit(Select(subjects=tuple(set(split.train) - set(protocol.excluded))))
-    tests = labels.fit(Select(subjects=split.test))
-    rounds = _rounds(protocol, labels, trains, tests, notes)
+    selection = _select(protocol, recordings, split, view)
+    protocol, recordings, labels, split, _, tests, notes = selection
+    require(
+        tests.any(),
+        f"The data has none of the protocol's test subjects ({some(split.test, 3)}); it has "
+        f"{some(labels.subjects(), 3)}. Give the whole dataset, another --protocol, or a --split.",
+    )
+    notes += _absent("test", split.test, labels)
+    rounds = _rounds(selection)
     for one in rounds:
         tested = np.concatenate([one.probes, *one.galleries])
         check_disjoint(Split(labels.subjects(one.train), labels.subjects(tested)))
+        check_apart(recordings, one.train, tested, ("training", "test"))
+        for probes, gallery in one.trials.values():
+            check_apart(recordings, one.galleries[gallery], probes, ("gallery", "probe"))
     _check_counts(protocol, labels, rounds)
     used = np.unique(
         np.concatenate([rows for r in rounds for rows in (r.train, r.probes, *r.galleries)])
@@ -106,14 +122,53 @@ class _Labels:
                 chosen &= self.columns[field] == value
         if select.subjects is not None:
             chosen &= np.isin(self.columns["subject"], select.subjects)
-        if select.walks is not None:
-            names = set(self.columns["walk"].tolist())
-            wanted = [name for pattern in select.walks for name in fnmatch.filter(names, pattern)]
-            chosen &= np.isin(self.columns["walk"], wanted)
-        return chosen
+        if select.walks is None:
+            return chosen
+        names, named = set(self.columns["walk"].tolist()), np.zeros_like(chosen)
+        for pattern in select.walks:
+            fitting = chosen & np.isin(self.columns["walk"], fnmatch.filter(names, pattern))
+            if select.first_only:
+                fitting &= ~np.isin(self.columns["subject"], self.subjects(named))
+            named |= fitting
+        return named
 
     def subjects(self, rows: np.ndarray | slice = slice(None)) -> Names:
         return tuple(np.unique(self.columns["subject"][rows]).tolist())
+
+
+class _Selection(NamedTuple):
+    """The one decision of who trains and who is tested, which `evaluate` and `fit` share."""
+
+    protocol: Protocol
+    recordings: list[Recording]
+    labels: _Labels
+    split: Split
+    trains: Bool[np.ndarray, " walks"]
+    tests: Bool[np.ndarray, " walks"]
+    notes: list[Note]
+
+    def training(self, select: Select) -> Bool[np.ndarray, " walks"]:
+        return self.labels.fit(select) & self.trains
+
+
+def _select(
+    protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
+) -> _Selection:
+    recordings = with_view(recordings, view or protocol.view)
+    if view and (view := recordings[0].label.view) != protocol.view:
+        protocol = dataclasses.replace(protocol, view=view, published={})
+    if (
+        split
+        and protocol.test_subjects
+        and split != (protocol.train_subjects, protocol.test_subjects)
+    ):
+        summary = "its walks, with the split file's subjects"
+        protocol = dataclasses.replace(protocol, summary=summary, published={}, caveat="")
+    labels = _Labels([one.label for one in recordings])
+    split, notes = _subjects(protocol, labels, split)
+    trains = labels.fit(Select(subjects=tuple(set(split.train) - set(protocol.excluded))))
+    tests = labels.fit(Select(subjects=split.test))
+    return _Selection(protocol, recordings, labels, split, trains, tests, notes)
 
 
 def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple[Split, list[Note]]:
@@ -135,36 +190,24 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
         split = Split(labels.subjects(roles == "train"), labels.subjects(roles != "train"))
     if not protocol.resplit:
         check_disjoint(split)
-    require(
-        present & set(split.test),
-        f"The data has none of the protocol's test subjects ({some(split.test, 3)}); it has "
-        f"{some(sorted(present), 3)}. Give the whole dataset, another --protocol, or a --split.",
-    )
-    for kind, wanted in zip(("training", "test"), split, strict=True):
-        if missing := [subject for subject in wanted if subject not in present]:
-            what = f"{len(missing)} of its {len(wanted)} {kind} subjects are not in the data"
-            notes.append(
-                Note("protocol", f"{what} ({some(missing)}); the figures are for the rest")
-            )
-    return split, notes + excluded_notes(protocol, present & set(split.train))
-
-
-def excluded_notes(protocol: Protocol, training: set[str]) -> list[Note]:
-    reasons = protocol.excluded.items()
-    return [
+    notes += _absent("training", split.train, labels)
+    notes += [
         Note(f"subject {name}", f"left out of training: {why}")
-        for name, why in reasons
-        if name in training
+        for name, why in protocol.excluded.items()
+        if name in present and name in split.train
     ]
+    return split, notes
 
 
-def _rounds(
-    protocol: Protocol,
-    labels: _Labels,
-    trains: Bool[np.ndarray, " walks"],
-    tests: Bool[np.ndarray, " walks"],
-    notes: list[Note],
-) -> list[Round]:
+def _absent(kind: str, wanted: Names, labels: _Labels) -> list[Note]:
+    if not (missing := sorted(set(wanted) - set(labels.subjects()))):
+        return []
+    what = f"{len(missing)} of its {len(wanted)} {kind} subjects are not in the data"
+    return [Note("protocol", f"{what} ({some(missing)}); the figures are for the rest")]
+
+
+def _rounds(selection: _Selection) -> list[Round]:
+    protocol, _, labels, _, _, tests, notes = selection
     rounds: dict[Select, Round] = {}
     galleries: dict[Select, list[Select]] = collections.defaultdict(list)
     empty = []
@@ -172,18 +215,29 @@ def _rounds(
         probe_rows, gallery_rows = (
             np.flatnonzero(labels.fit(s) & tests) for s in (probes, gallery)
         )
-        if not (len(probe_rows) and len(gallery_rows)):
+        if not len(probe_rows) or len(labels.subjects(gallery_rows)) < 2:
             empty.append(name)
             continue
         if train not in rounds:
-            rounds[train] = Round(np.flatnonzero(labels.fit(train) & trains), [], {})
+            rounds[train] = Round(np.flatnonzero(selection.training(train)), [], {})
         if gallery not in galleries[train]:
             galleries[train].append(gallery)
             rounds[train].galleries.append(gallery_rows)
         rounds[train].trials[name] = Trial(probe_rows, galleries[train].index(gallery))
-    require(rounds, "The test subjects have no gallery walks, or no probes. Check the data.")
+    require(
+        len(labels.subjects(tests)) > 1,
+        f"There is one test subject, {some(labels.subjects(tests))}, whom any method would rank "
+        "first. Test at least two.",
+    )
+    require(
+        rounds,
+        "There are no probes, or no gallery of two subjects. A test subject needs two walks: one "
+        "to enrol, and one to probe.",
+    )
     if empty:
-        notes.append(Note("protocol", f"no probes or no gallery, so no figures, for {some(empty)}"))
+        what = f"no probes, or no gallery of two subjects, so no figures for {some(empty)}"
+        means = "; a mean without them ends in _partial" * bool(protocol.means)
+        notes.append(Note("protocol", what + means))
     return list(rounds.values())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import functools
 import json
@@ -17,12 +18,15 @@ import tensorflow_datasets as tfds
 
 from gerfjax.data.dataset import SILHOUETTES, Dataset
 from gerfjax.errors import GerfjaxError, UnusableWalkError, require
+from gerfjax.preprocessing.heading import faced_left
 from gerfjax.reading.layout import Found
 from gerfjax.reading.records import load_record
 from gerfjax.reading.text import read_json
-from gerfjax.walk import Clip, Label, Note, Recording, Walk
+from gerfjax.registry import DATASETS
+from gerfjax.settings import DEFAULT_SIZE, Settings
+from gerfjax.walk import Clip, Label, Note, Recording, Size, Walk
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "walks.json"
 SPLIT = "walks"  # who trains is a protocol's business, so there is one split
 _reading = threading.Lock()
@@ -52,43 +56,84 @@ def folder_of(dataset: Dataset, config: str, data_dir: str | Path | None) -> Pat
     return Path(root).expanduser() / dataset.name / config / dataset.version
 
 
-def write_index(folder: Path, walks: list[dict[str, Any]], notes: list[Note]) -> None:
+def write_index(folder: Path, size: Size, walks: list[dict[str, Any]], notes: list[Note]) -> None:
     """Labels and notes of every walk, also of those left out, which a run must still count."""
-    index = {"format_version": FORMAT_VERSION, "walks": walks, "notes": notes}
+    index = {"format_version": FORMAT_VERSION, "size": size, "walks": walks, "notes": notes}
     (folder / INDEX).write_text(json.dumps(index), encoding="utf-8")
 
 
-def read_prepared(dataset: Dataset, config: str | None, data_dir: str | Path | None) -> Found:
-    folders = {
-        name: folder_of(dataset, name, data_dir)
-        for name in ([config] if config else dataset.configs)
-    }
-    ready = [name for name, folder in folders.items() if (folder / INDEX).is_file()]
+def find(dataset: Dataset, config: str | None, data_dir: str | Path | None) -> Path:
+    """The folder of the named config, or of the first that is prepared."""
+    configs = [config] if config else dataset.configs
+    folders = [folder_of(dataset, name, data_dir) for name in configs]
+    ready = [folder for folder in folders if (folder / INDEX).is_file()]
     require(
         ready,
-        f"{dataset.name} is not prepared in "
-        f"{next(iter(folders.values())).parents[2]}. Give --data, "
+        f"{dataset.name} is not prepared in {folders[0].parents[2]}. Give --data, "
         f"or run `gerfjax prepare` first. {dataset.instructions}",
     )
-    config, folder = ready[0], folders[ready[0]]
-    index = read_json(folder / INDEX)
+    return ready[0]
+
+
+def read(folder: Path, wanted: Size | None) -> Found:
+    """The walks of a prepared dataset, at the size that it was prepared with."""
+    index, config = read_json(folder / INDEX), folder.parent.name
     try:
+        version = index["format_version"]
         require(
-            index["format_version"] <= FORMAT_VERSION,
+            version <= FORMAT_VERSION,
             f"{folder} was prepared by a newer gerfjax. Upgrade, or prepare it again.",
         )
-        shards = sorted(folder.glob("*.parquet-*"))
-        recordings = [
-            Recording(
-                label := Label(*walk["label"]),
-                str(label),
-                functools.partial(_load, shards[walk["shard"]], config, walk),
-            )
-            for walk in index["walks"]
-        ]
-        return Found(recordings, [Note(*note) for note in index["notes"]])
-    except (KeyError, IndexError, TypeError) as error:
+        shards = checked_shards(folder, index["walks"])
+        recordings = []
+        for entry in index["walks"]:
+            load = functools.partial(_load, shards[entry["shard"]], config, version, entry)
+            recordings.append(Recording(label := Label(*entry["label"]), str(label), load))
+        if version == 1:
+            first = next(at for at, entry in enumerate(index["walks"]) if entry["row"] is not None)
+            size = _size_of_version_1(recordings[first].load(), folder, wanted)
+        else:
+            size = Settings.of(size=index["size"]).size or DEFAULT_SIZE
+        notes = [Note(*note) for note in index["notes"]]
+    except (KeyError, IndexError, TypeError, StopIteration) as error:
         raise GerfjaxError(f"{folder} is damaged. Delete it and prepare it again.") from error
+    require(
+        wanted in (None, size),
+        f"{folder} was prepared at {size[0]}x{size[1]}, and resampling it would change the "
+        "figures. Use that size, or prepare it again at the one you want.",
+    )
+    return Found(recordings, notes, size)
+
+
+def _size_of_version_1(walk: Any, folder: Path, wanted: Size | None) -> Size:
+    """Version 1 did not record it. Only frames that came aligned, 64 high, can be under it."""
+    if isinstance(walk, Clip):
+        return walk.masks[0].shape
+    rows, columns = walk.frames.shape[1:]
+    size = wanted or DEFAULT_SIZE
+    is_drawn = not DATASETS[folder.parents[1].name].target.layouts
+    came_aligned = rows == 64 and (wanted or not is_drawn)
+    fits = rows <= size[0] and columns == round(rows * size[1] / size[0])
+    return size if came_aligned and fits else (rows, columns)
+
+
+def checked_shards(folder: Path, walks: list[dict[str, Any]]) -> list[Path]:
+    """The shards, by their exact names, once each is seen to hold the rows that the index lists."""
+    count, name = walks[-1]["shard"] + 1, folder.parents[1].name
+    shards = [folder / f"{name}-{SPLIT}.parquet-{at:05d}-of-{count:05d}" for at in range(count)]
+    listed = collections.Counter(entry["shard"] for entry in walks if entry["row"] is not None)
+    try:
+        stored = [pyarrow.parquet.read_metadata(shard).num_rows for shard in shards]
+    except (OSError, pyarrow.ArrowException) as error:
+        raise GerfjaxError(
+            f"{folder} has a missing or damaged shard. Delete it and prepare it again."
+        ) from error
+    require(
+        stored == [listed[at] for at in range(count)],
+        f"{folder} holds {sum(stored)} of its {listed.total()} walks: gerfjax 0.1 lost the rest "
+        "as it wrote them. Delete it and prepare it again, and repeat what was measured on it.",
+    )
+    return shards
 
 
 @functools.lru_cache(maxsize=4)
@@ -96,7 +141,7 @@ def _shard(path: Path, modified: int) -> Any:
     return pyarrow.parquet.ParquetFile(path).read().column(0)
 
 
-def _load(shard: Path, config: str, entry: dict[str, Any]) -> Clip | Walk:
+def _load(shard: Path, config: str, version: int, entry: dict[str, Any]) -> Clip | Walk:
     if entry["row"] is None:
         raise UnusableWalkError(entry["problem"])
     try:
@@ -107,8 +152,14 @@ def _load(shard: Path, config: str, entry: dict[str, Any]) -> Clip | Walk:
         raise GerfjaxError(
             f"{shard} is damaged. Delete its folder and prepare it again."
         ) from error
-    notes = tuple(Note(*note) for note in entry["notes"])
-    return dataclasses.replace(load_record(record, 0), notes=notes)
+    require(
+        [record[field].decode() for field in Label._fields] == list(entry["label"]),
+        f"{shard} holds other walks than its index says. Delete its folder and prepare it again.",
+    )
+    walk = load_record(record, 0)
+    if version == 1 and isinstance(walk, Walk):
+        walk = faced_left(walk)
+    return dataclasses.replace(walk, notes=tuple(Note(*note) for note in entry["notes"]))
 
 
 _decoder = functools.cache(features)

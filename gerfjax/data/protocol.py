@@ -18,6 +18,7 @@ class Select(NamedTuple):
     role: str | None = None
     probe_set: str | None = None
     subjects: Names | None = None
+    first_only: bool = False  # of `walks`, take just the first pattern that each subject has
 
 
 class Cell(NamedTuple):

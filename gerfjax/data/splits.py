@@ -7,14 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gerfjax.data.leaks import LeakError
 from gerfjax.data.protocol import Names, ProbeSet, Protocol, Select
-from gerfjax.errors import GerfjaxError, require, some
+from gerfjax.errors import require, some
 from gerfjax.reading.text import read_json
 from gerfjax.walk import Label, Recording
-
-
-class LeakError(GerfjaxError):
-    """A test subject would be trained on."""
 
 
 class Split(NamedTuple):
@@ -71,13 +68,11 @@ def default_roles(recordings: Sequence[Recording], split: Split | None) -> list[
 
 def protocol_of_roles(recordings: Sequence[Recording], summary: str) -> Protocol:
     names = sorted({one.label.probe_set for one in recordings if one.label.role == "probe"})
-    require(
-        names, "There are no probes. A test subject needs two walks: one to enrol, one to probe."
-    )
     gallery, train = Select(role="gallery"), Select(role="train")
-    unnamed = "all" if len(names) == 1 else "unmarked"
+    unnamed = "all" if len(names) <= 1 else "unmarked"
     sets = {
-        n or unnamed: ProbeSet(Select(role="probe", probe_set=n), gallery, train) for n in names
+        n or unnamed: ProbeSet(Select(role="probe", probe_set=n), gallery, train)
+        for n in names or [""]
     }
     return Protocol(summary, sets)
 

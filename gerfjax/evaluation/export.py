@@ -22,8 +22,8 @@ def extract(
     resolved = resolve(data=data, **settings)
     step = parse_feature(feature, resolved.set)
     out = new_file(resolved.out, overwrite) if resolved.out else None
-    recordings, notes = open_data(resolved)
-    templates = extract_all(with_view(recordings, resolved.view), [step], resolved.size)
+    recordings, notes, size = open_data(resolved)
+    templates = extract_all(with_view(recordings, resolved.view), [step], size)
     log_notes(notes := notes + templates.notes, "the array 'notes'")
     rows = np.flatnonzero(templates.usable[step])
     arrays = {"templates": templates.stores[step][rows]}
@@ -32,5 +32,5 @@ def extract(
     arrays["notes"] = np.array([f"{note.where}: {note.what}" for note in notes], str)
     if out:
         with atomic(out) as draft, draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+            np.savez(file, **arrays)  # type: ignore[arg-type]
     return arrays

@@ -5,38 +5,43 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import hashlib
-import inspect
 import json
 import re
 import shutil
+import sys
+import uuid
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
 import gerfjax
+from gerfjax.config import RECORD
 from gerfjax.data.plan import Plan
-from gerfjax.errors import require
+from gerfjax.errors import GerfjaxError, require, some
 from gerfjax.evaluation.harness import Matrix
 from gerfjax.evaluation.measures import Figures
 from gerfjax.evaluation.results import Miss, Outcome, Row
 from gerfjax.files import atomic, fresh_name
 from gerfjax.pipeline.extraction import Templates
 from gerfjax.pipeline.recipe import Method
+from gerfjax.reading.text import read_json
 from gerfjax.settings import Settings
 
 MAX_SAVED_SCORES = 25_000_000
 UNFINISHED, EARLIER = ".unfinished", "earlier"
-OURS = (
+CONFIG = "config.json"
+PLOTS = ("det", "roc", "cmc", "responses")
+FILES = (
     "results.csv",
     "results.tex",
     "cells.csv",
     "notes.csv",
-    "config.json",
     "report.html",
-    "plots",
-    "scores",
+    *(f"plots/{name}.{suffix}" for name in PLOTS for suffix in ("svg", "pdf")),
+    CONFIG,  # last to leave, since it shows that the others are a run's
 )
 
 
@@ -50,7 +55,7 @@ def file_name(text: str) -> str:
 def fingerprint(
     name: str, method: Method, plan: Plan, templates: Templates, settings: Settings
 ) -> str:
-    """Changes with anything that could change a method's outcome, its plugins' code included."""
+    """Changes with anything that could change a method's outcome, other than code."""
     choices = (settings.seed, settings.tune, settings.pictures, settings.all_scores)
     digest = hashlib.sha256(
         repr((gerfjax.__version__, name, str(method), choices, plan.protocol)).encode()
@@ -61,17 +66,35 @@ def fingerprint(
     for round_ in plan.rounds:
         for rows in (round_.train, *round_.galleries, *(t.probes for t in round_.trials.values())):
             digest.update(rows.tobytes() + b"|")
+    digest.update(b"".join(hashes.tobytes() for hashes in templates.frames))
     for step in method.plugins:
-        try:
-            digest.update(Path(inspect.getfile(step.entry.target)).read_bytes())
-        except (OSError, TypeError):  # typed at a prompt: good for this process only
-            digest.update(repr(step.entry.target).encode())
+        module = sys.modules.get(step.entry.target.__module__)
+        if not getattr(module, "__file__", None):  # typed at a prompt: any of it may have changed
+            digest.update(uuid.uuid4().bytes)
+        digest.update(f"{module} {getattr(step.entry.target, '__qualname__', '')}".encode())
     return digest.hexdigest()[:24]
+
+
+def _stamp(file: str) -> list[int] | None:
+    """A file's size and time of change."""
+    try:
+        status = Path(file).stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _loaded_code() -> dict[str, list[int] | None]:
+    """Every module's file: a plugin may call any of them, and import one only as it runs."""
+    modules = (module for module in list(sys.modules.values()) if isinstance(module, ModuleType))
+    files = (object.__getattribute__(module, "__dict__").get("__file__") for module in modules)
+    return {file: _stamp(file) for file in files if isinstance(file, str)}
 
 
 @dataclasses.dataclass(frozen=True)
 class RunFolder:
     path: Path
+    code_at_start: dict[str, list[int] | None] = dataclasses.field(default_factory=_loaded_code)
 
     @classmethod
     def at(cls, out: str) -> RunFolder:
@@ -79,11 +102,34 @@ class RunFolder:
         require(not folder.path.is_file(), f"{out} is a file. Give --out a folder.")
         return folder
 
+    def earlier_files(self) -> list[Path]:
+        """What an earlier run wrote here, as opposed to whatever else is in the folder."""
+        try:
+            methods = list(read_json(self.path / CONFIG)[RECORD]["recipes"])
+        except (GerfjaxError, KeyError, TypeError):
+            return []
+        files = [*filter(_holds_scores, self._score_files(methods))]
+        return files + [self.path / name for name in FILES if (self.path / name).is_file()]
+
+    def _score_files(self, methods: list[str]) -> list[Path]:
+        stems = tuple(file_name(method) + end for method in methods for end in (".npz", "-"))
+        return [file for file in self.path.glob("scores/*.npz") if file.name.startswith(stems)]
+
+    def check_free(self, methods: list[str]) -> None:
+        """Stops before any work if the run would write over a file that no run wrote."""
+        wanted = [*(self.path / name for name in FILES), *self._score_files(methods)]
+        blocking = [self.path / name for name in ("plots", "scores", EARLIER)]
+        taken = {path for path in wanted if path.exists()} - set(self.earlier_files())
+        taken |= {path for path in blocking if path.is_file()}
+        require(not taken, f"{some(sorted(taken))}: no run wrote this. Give --out another folder.")
+
     def work(self, key: str) -> Path:
         (path := self.path / UNFINISHED / key).mkdir(parents=True, exist_ok=True)
         return path
 
-    def save_scores(self, key: str, name: str, matrix: Matrix, templates: Templates) -> None:
+    def save_scores(
+        self, key: str, name: str, matrix: Matrix, templates: Templates, bias: str
+    ) -> None:
         """An .npz, written row by row since the matrix may not fit in memory."""
         arrays = {f"rows_of_{probe_set}": rows for probe_set, rows in matrix.probe_sets.items()}
         for side, rows in (("probe", matrix.probes), ("gallery", matrix.gallery)):
@@ -93,7 +139,7 @@ class RunFolder:
                 )
         stem = "-".join(file_name(part) for part in (name, matrix.name) if part)
         with atomic(self.work(key) / "scores" / f"{stem}.npz") as draft:
-            np.savez(draft, allow_pickle=False, **arrays)
+            np.savez(draft, warning=bias, **arrays)  # type: ignore[arg-type]
             with (
                 zipfile.ZipFile(draft, "a") as archive,
                 archive.open("scores.npy", "w", force_zip64=True) as file,
@@ -104,8 +150,16 @@ class RunFolder:
                     file.write(matrix.scores[start : start + 256].tobytes())
 
     def save_outcome(self, key: str, outcome: Outcome) -> None:
-        counts = {name: row[:2] for name, row in outcome.rows.items()}
-        facts = [outcome.recipes, counts, outcome.misses, len(outcome.responses), outcome.seconds]
+        counts = {name: row[:3] for name, row in outcome.rows.items()}
+        code = _loaded_code() | self.code_at_start
+        facts = [
+            code,
+            outcome.recipes,
+            counts,
+            outcome.misses,
+            len(outcome.responses),
+            outcome.seconds,
+        ]
         fields = map(np.array, zip(*(row.figures for row in outcome.rows.values()), strict=True))
         with atomic(self.work(key) / "outcome.npz") as draft:
             np.savez(draft, json.dumps(facts), *fields, *outcome.responses, *outcome.examples)
@@ -115,11 +169,16 @@ class RunFolder:
             return None
         with np.load(path) as saved:
             facts, *arrays = saved.values()
-        recipes, counts, misses, responses, seconds = json.loads(str(facts))
+        code, recipes, counts, misses, responses, seconds = json.loads(str(facts))
+        if any(_stamp(file) != stamp for file, stamp in code.items()):
+            shutil.rmtree(self.work(key))
+            return None
         fields, images = arrays[: len(Figures._fields)], arrays[len(Figures._fields) :]
         rows = {
-            name: Row(probes, gallery, Figures(*figures))
-            for (name, (probes, gallery)), *figures in zip(counts.items(), *fields, strict=True)
+            name: Row(probes, gallery, distinct, Figures(*figures))
+            for (name, (probes, gallery, distinct)), *figures in zip(
+                counts.items(), *fields, strict=True
+            )
         }
         return Outcome(
             recipes,
@@ -140,10 +199,25 @@ class RunFolder:
             scores.replace(final / "scores" / scores.name)
         for key in keys:
             shutil.rmtree(self.work(key))
-        if old := [self.path / name for name in OURS if (self.path / name).exists()]:
-            (attic := fresh_name(self.path / EARLIER)).mkdir(parents=True)
-            for path in old:
-                path.rename(attic / path.name)
-        for path in sorted(final.iterdir(), key=lambda path: path.name == "results.csv"):
-            path.rename(self.path / path.name)
+        attic = fresh_name(self.path / EARLIER)
+        for path in self.earlier_files():
+            _move(path, attic / path.relative_to(self.path))
+        files = [path for path in final.rglob("*") if path.is_file()]
+        order = {CONFIG: -1, "results.csv": 1}  # the results appear only when all else is there
+        for path in sorted(files, key=lambda path: order.get(path.name, 0)):
+            _move(path, self.path / path.relative_to(final))
+        with contextlib.suppress(OSError):
+            (self.path / "scores").rmdir()  # if only an earlier run saved any
         shutil.rmtree(self.path / UNFINISHED)
+
+
+def _move(file: Path, to: Path) -> None:
+    to.parent.mkdir(parents=True, exist_ok=True)
+    file.rename(to)
+
+
+def _holds_scores(file: Path) -> bool:
+    if not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        return "probe_subjects.npy" in archive.namelist()

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import collections
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from gerfjax.data.leaks import alike_names, shared_content
 from gerfjax.data.plan import Plan, Round
-from gerfjax.errors import require, some
+from gerfjax.errors import require
 from gerfjax.evaluation import illustrations
-from gerfjax.evaluation.bootstrap import draw_subjects
 from gerfjax.evaluation.measures import Figures, Matches, Scores, measure
-from gerfjax.evaluation.results import Miss, Outcome, Row
+from gerfjax.evaluation.results import PARTIAL, Miss, Outcome, Row
 from gerfjax.pipeline.extraction import Templates
 from gerfjax.pipeline.model import Model, fit_sample
 from gerfjax.pipeline.recipe import Method
 from gerfjax.pipeline.store import Store
 from gerfjax.pipeline.tuning import tune
 from gerfjax.settings import Settings
-from gerfjax.walk import Note, Recording
+from gerfjax.walk import Note
 
 if TYPE_CHECKING:
     from jaxtyping import Bool, Int
@@ -49,11 +48,10 @@ def run_method(
     start = time.perf_counter()
     subjects = np.unique([label.subject for label in templates.labels], return_inverse=True)[1]
     tested = np.unique(subjects[np.concatenate([round_.probes for round_ in plan.rounds])])
-    # Subjects who probe come first, and are the ones that the bootstrap draws.
+    # Subjects who probe come first, and are the trials that intervals count.
     subjects = np.where(
         np.isin(subjects, tested), np.searchsorted(tested, subjects), len(tested) + subjects
     )
-    draws = draw_subjects(len(tested), settings.seed)
     recipes, rows, misses = [], {}, []
     for round_ in plan.rounds:
         training = templates.training(method, round_.train)
@@ -65,8 +63,8 @@ def run_method(
             for name, chosen in matrix.probe_sets.items():
                 probes = matrix.probes[chosen]
                 scores = Scores(matrix.scores, chosen, subjects[probes], subjects[matrix.gallery])
-                figures, matches = measure(scores, draws, verifies=not method.votes)
-                rows[name] = Row(len(probes), len(matrix.gallery), figures)
+                figures, matches = measure(scores, len(tested), verifies=not method.votes)
+                rows[name] = Row(len(probes), len(matrix.gallery), len(probes), figures)
                 misses += _misses(matches, probes, matrix.gallery)
     worst = {miss.probe: miss for miss in sorted(misses, key=lambda miss: miss.margin)}
     return Outcome(
@@ -83,13 +81,15 @@ def _score(model: Model, round_: Round, templates: Templates, is_one_of_many: bo
     usable, probes = templates.usable_for(model.method), round_.probes
     galleries = [rows[usable[rows]] for rows in round_.galleries]
     require(
-        usable[probes].any() and all(map(len, galleries)),
-        "No probe, or no walk of a gallery, gives a template. `gerfjax inspect` shows why.",
+        usable[probes].any()
+        and all(len({templates.labels[row].subject for row in rows}) > 1 for rows in galleries),
+        "No probe gives a template, or under two subjects of a gallery do. `gerfjax inspect` "
+        "shows why.",
     )
     stores = [Store((len(probes), len(gallery))) for gallery in galleries]
     scored = iter(np.flatnonzero(usable[probes]))
     for blocks in model.score(
-        templates.sample(probes[usable[probes]]), [*map(templates.sample, galleries)]
+        templates.sample(probes[usable[probes]]), [*map(templates.sample, galleries)], True
     ):
         for *scores, row in zip(*blocks, scored, strict=False):
             for store, line in zip(stores, scores, strict=True):
@@ -120,13 +120,16 @@ def _misses(matches: Matches, probes: np.ndarray, gallery: np.ndarray) -> list[M
 
 
 def _means(plan: Plan, rows: dict[str, Row]) -> dict[str, Row]:
-    """A mean with a cell missing would be another figure under the same name, so is left out."""
+    """A mean with cells missing is another figure, so it gets another name."""
+    probes_of = {name: t.probes for round_ in plan.rounds for name, t in round_.trials.items()}
     means = {}
     for name, members in plan.protocol.means.items():
-        if all(member in rows for member in members):
-            probes, gallery, figures = zip(*(rows[member] for member in members), strict=True)
+        if present := [member for member in members if member in rows]:
+            probes, gallery, _, figures = zip(*(rows[member] for member in present), strict=True)
             fields = (np.mean(field, 0) for field in zip(*figures, strict=True))
-            means[name] = Row(sum(probes), round(np.mean(gallery)), Figures(*fields))
+            distinct = len(np.unique(np.concatenate([probes_of[member] for member in present])))
+            row = Row(sum(probes), round(np.mean(gallery)), distinct, Figures(*fields))
+            means[name if len(present) == len(members) else name + PARTIAL] = row
     return means
 
 
@@ -140,33 +143,10 @@ def roles_of(plan: Plan) -> dict[int, str]:
 
 
 def check_walks(plan: Plan, templates: Templates) -> list[Note]:
-    """Names duplicates, and probes that are bound to miss."""
+    """Names duplicates, subjects who may be one, and probes that are bound to miss."""
     roles = [role for _, role in sorted(roles_of(plan).items())]
-    notes = duplicate_notes(plan.recordings, templates.digests, roles)
-    return notes + _unmatched(plan, np.array([*map(bool, templates.digests)]))
-
-
-def duplicate_notes(
-    recordings: list[Recording], digests: list[bytes], roles: list[str]
-) -> list[Note]:
-    """Those across roles come first, since they change the figures."""
-    groups = collections.defaultdict(list)
-    for row, digest in enumerate(digests):
-        groups[digest].append(row)
-    notes: list[Note] = []
-    for rows in (rows for digest, rows in groups.items() if digest and len(rows) > 1):
-        kinds = sorted({roles[row] for row in rows} - {"unused"})
-        copies = some(recordings[row].where for row in rows)
-        if len(kinds) > 1:
-            notes.insert(
-                0,
-                Note(
-                    copies, f"duplicate walks across {' and '.join(kinds)}: the figures are biased"
-                ),
-            )
-        else:
-            notes.append(Note(copies, "duplicate walks"))
-    return notes
+    doubts = alike_names(plan.recordings) + shared_content(plan.recordings, templates.frames, roles)
+    return doubts + _unmatched(plan, templates.readable)
 
 
 def _unmatched(plan: Plan, readable: Bool[np.ndarray, " walks"]) -> list[Note]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +10,11 @@ import cv2
 import numpy as np
 
 from gerfjax.config import resolve
+from gerfjax.data.leaks import LeakError, alike_names, shared_content
 from gerfjax.data.loading import open_data, plan_for
 from gerfjax.data.plan import with_view
-from gerfjax.data.splits import LeakError
 from gerfjax.errors import GerfjaxError, require
-from gerfjax.evaluation.harness import duplicate_notes, roles_of
+from gerfjax.evaluation.harness import roles_of
 from gerfjax.files import atomic, fresh_name, write_csv
 from gerfjax.pipeline.extraction import read_all
 from gerfjax.pipeline.recipe import parse_feature
@@ -83,17 +82,18 @@ def inspect(data: Any = None, **settings: Any) -> Inspection:
         notes.append(Note("evaluate would stop", str(error)))
     gei = parse_feature("gei", {})
     shown = set(np.linspace(0, len(recordings) - 1, SHEET_WALKS).round().astype(int))
-    walks, digests, strips = [], [], []
-    for row, (walk, templates, said) in enumerate(read_all(recordings, [gei], resolved.size)):
+    walks, hashes, strips = [], [], []
+    for row, reading in enumerate(read_all(recordings, [gei], found.size)):
+        walk, templates, said = reading
         label = recordings[row].label
         notes += said
-        digests.append(hashlib.sha256(templates[gei].tobytes()).digest() if walk else b"")
+        hashes.append(reading.hashes)
         period = walk.period / walk.fps if walk and walk.period else None
         walks.append((label, len(walk.frames) if walk else 0, period))
         if walk and row in shown:
             strips.append(_strip(label, walk, templates[gei]))
-    notes += duplicate_notes(
-        recordings, digests, [roles.get(one.label[:3], "unused") for one in recordings]
+    notes += alike_names(recordings) + shared_content(
+        recordings, hashes, [roles.get(one.label[:3], "unused") for one in recordings]
     )
     inspection = Inspection(walks, notes, _sheet(strips))
     return _save(inspection, Path(resolved.out).expanduser()) if resolved.out else inspection

@@ -11,7 +11,6 @@ from scipy.special import ndtr
 from gerfjax import parallel
 from gerfjax.contract import Rows
 from gerfjax.evaluation import rates
-from gerfjax.evaluation.bootstrap import DRAWS, resampled_ratio
 from gerfjax.pipeline.fusion import z_normalise
 
 if TYPE_CHECKING:
@@ -20,17 +19,17 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 MEASURES = ("rank1", "rank5", "map", "eer", "z_eer", "dir_at_1", "dir_at_10")
-RESAMPLED = MEASURES[:5]
+WITH_INTERVALS = MEASURES[:5]
 FMR_GRID = ndtr(np.linspace(-4.3, 3.0, 366))  # evenly spaced on a DET plot
 CMC_RANKS = 50
-RESAMPLED_SCORES = 96  # genuine scores at which a resample's curve is evaluated
 
 
 class Figures(NamedTuple):
     """Rates in percent; NaN where one is not defined. Means of probe sets average each field."""
 
     values: Float[np.ndarray, " measures"]
-    replicates: Float[np.ndarray, "resampled draws"]
+    shares: Float[np.ndarray, "with_intervals subjects"]  # what each subject adds to a value
+    weights: Float[np.ndarray, "with_intervals subjects"]  # and the most that they could add
     cmc: Float[np.ndarray, " ranks"]
     fnmr: Float[np.ndarray, "2 grid"]  # at `FMR_GRID`, before and after z-normalisation
 
@@ -71,29 +70,34 @@ class Scores(NamedTuple):
         return parallel.ordered_map(run, starts, min(parallel.cores(), len(starts)))
 
 
-def measure(
-    scores: Scores, draws: Int[np.ndarray, "draws subjects"], verifies: bool = True
-) -> tuple[Figures, Matches]:
+def measure(scores: Scores, subjects: int, verifies: bool = True) -> tuple[Figures, Matches]:
+    """Those who probe are numbered from 0, among the run's `subjects` who probe anywhere."""
     starts = np.flatnonzero(np.diff(scores.gallery_subjects, prepend=-1))
     tiles = list(scores.each_tile(lambda both, same: _first_pass(both, same, starts)))
     matches = Matches(*map(np.concatenate, zip(*(tile[0] for tile in tiles), strict=True)))
     genuine = np.concatenate([tile[1] for tile in tiles], 1)
     pairs = np.concatenate([tile[2] for tile in tiles])
-    draws = draws[:, scores.probe_subjects]
-    per_probe = np.column_stack([matches.rank <= 1, matches.rank <= 5, matches.precision])
-    values, replicates = np.full(len(MEASURES), np.nan), np.full((len(RESAMPLED), DRAWS), np.nan)
-    values[:3], replicates[:3] = (
-        per_probe.mean(0),
-        resampled_ratio(draws, per_probe, np.ones(len(pairs))).T,
-    )
+    shares, weights = np.full((2, len(WITH_INTERVALS), len(pairs)), np.nan)
+    hits = np.array([matches.rank <= 1, matches.rank <= 5, matches.precision])
+    shares[:3], weights[:3] = hits / len(pairs), 1 / len(pairs)
+    values = np.full(len(MEASURES), np.nan)
+    values[:3] = hits.mean(1)
     fnmr = np.full((2, len(FMR_GRID)), np.nan)
     if verifies and 0 < pairs.sum() < len(pairs) * len(scores.gallery_subjects):
-        for kind, (curve, resampled) in enumerate(_curves(scores, genuine, pairs, draws)):
-            values[3 + kind], replicates[3 + kind] = curve.eer, resampled.eer
-            fnmr[kind] = curve.fnmr_at(FMR_GRID)
+        curves = _curves(scores, genuine)
+        values[3:5] = [curve.eer for curve in curves]
+        fnmr[:] = [curve.fnmr_at(FMR_GRID) for curve in curves]
+        probes = np.repeat(np.arange(len(pairs)), pairs)
+        missed = map(_misses_at_eer, curves, genuine)
+        shares[3:] = [np.bincount(probes, kind, len(pairs)) / pairs.sum() for kind in missed]
+        weights[3:] = pairs / pairs.sum()
         true, false = matches.distances.T
         values[5:] = [rates.open_set_rate(true, false, alarms) for alarms in (0.01, 0.1)]
-    figures = Figures(values, replicates, rates.cmc(matches.rank, CMC_RANKS), fnmr)
+    shares, weights = (
+        np.array([np.bincount(scores.probe_subjects, row, subjects) for row in by_probe])
+        for by_probe in (shares, weights)
+    )
+    figures = Figures(values, shares, weights, rates.cmc(matches.rank, CMC_RANKS), fnmr)
     return Figures(*(100 * field for field in figures)), matches
 
 
@@ -113,44 +117,30 @@ def _first_pass(
     return matches, np.stack([distances[same], normalised[same]]), np.count_nonzero(same, 1)
 
 
-def _curves(
-    scores: Scores,
-    genuine: Float[np.ndarray, "2 pairs"],
-    pairs: Int[np.ndarray, " probes"],
-    draws: Int[np.ndarray, "draws probes"],
-) -> Iterator[tuple[rates.Curve, rates.Curve]]:
-    """The exact curve and those of the resamples, for distances and then for z-scores."""
-    exact = [rates.corners(kind) for kind in genuine]
-    # The hardest genuine pairs decide a small EER, so the resamples' thresholds crowd there.
-    hardest = np.geomspace(1, genuine.shape[1], RESAMPLED_SCORES).round().astype(int)
-    coarse = [rates.corners(np.sort(kind)[-hardest]) for kind in genuine]
+def _curves(scores: Scores, genuine: Float[np.ndarray, "2 pairs"]) -> list[rates.Curve]:
+    """The exact curve of the distances, and that of the z-scores."""
+    thresholds = [rates.corners(kind) for kind in genuine]
+    totals = [np.zeros(len(kind), np.int64) for kind in thresholds]
+    for counts in scores.each_tile(lambda both, _: [*map(rates.accepted, both, thresholds)]):
+        for total, count in zip(totals, counts, strict=True):
+            total += count
+    pairs = genuine.shape[1]
+    others = len(scores.rows) * len(scores.gallery_subjects) - pairs
+    true = map(rates.accepted, genuine, thresholds)
+    return [
+        rates.curve_of(own / pairs, (total - own) / others)
+        for own, total in zip(true, totals, strict=True)
+    ]
 
-    def count(both: Sequence[np.ndarray], same: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [
-            (
-                rates.accepted(tile, all_),
-                np.array([rates.accepted(row, few) for row in tile], np.int32),
-            )
-            for tile, all_, few in zip(both, exact, coarse, strict=True)
-        ]
 
-    totals: list[np.ndarray] = [np.zeros(len(thresholds), np.int64) for thresholds in exact]
-    by_probe: list[list[np.ndarray]] = [[], []]
-    for counts in scores.each_tile(count):
-        for kind, (total, rows) in enumerate(counts):
-            totals[kind] += total
-            by_probe[kind].append(rows)
-    others = len(scores.gallery_subjects) - pairs
-    for kind, own in enumerate(genuine):
-        true = rates.accepted(own, exact[kind])
-        curve = rates.curve_of(true / pairs.sum(), (totals[kind] - true) / others.sum())
-        true = np.array(
-            [rates.accepted(row, coarse[kind]) for row in np.split(own, np.cumsum(pairs)[:-1])]
-        )
-        false = np.concatenate(by_probe[kind]) - true
-        yield (
-            curve,
-            rates.curve_of(
-                resampled_ratio(draws, true, pairs), resampled_ratio(draws, false, others)
-            ),
-        )
+def _misses_at_eer(
+    curve: rates.Curve, genuine: Float[np.ndarray, " pairs"]
+) -> Float[np.ndarray, " pairs"]:
+    """1 for each true pair that is missed where the curve crosses, or a part if it lies there.
+
+    Their mean is the EER. It varies less than they do, since the threshold moves to meet them,
+    so intervals and tests that go by them err on the safe side.
+    """
+    after, part = curve.crossing()
+    thresholds = np.r_[-np.inf, rates.corners(genuine), np.inf]
+    return (1 - part) * (genuine > thresholds[after - 1]) + part * (genuine > thresholds[after])

@@ -48,6 +48,7 @@ def write_outputs(results: Results, folder: Path) -> None:
             row.probes,
             row.gallery,
             *map(_cell, row.figures.values.tolist()),
+            results.bias,
         ]
         for method in results.outcomes
         for table, grid in results.tables(method).items()
@@ -55,7 +56,16 @@ def write_outputs(results: Results, folder: Path) -> None:
         for gallery, row in rows.items()
     ]
     if cells:
-        header = ["method", "table", "probe_at", "gallery_at", "probes", "gallery", *MEASURES]
+        header = [
+            "method",
+            "table",
+            "probe_at",
+            "gallery_at",
+            "probes",
+            "gallery",
+            *MEASURES,
+            "warning",
+        ]
         write_csv(folder / "cells.csv", header, cells)
     write_csv(folder / "notes.csv", ["where", "what"], (note[:2] for note in results.notes))
     config = _config(results)

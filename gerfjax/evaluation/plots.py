@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -37,7 +38,9 @@ def write_plots(results: Results, folder: Path) -> dict[str, bytes]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figures = {
-            "det": _curves(results, _det, "False match rate (%)", "False non-match rate (%)"),
+            "det": _curves(
+                results, _det, "False match rate (%), z-normalised", "False non-match rate (%)"
+            ),
             "roc": _curves(results, _roc, "False match rate (%)", "True match rate (%)"),
             "cmc": _curves(results, _cmc, "Rank", "Identification rate (%)"),
             "responses": _responses(results),
@@ -75,7 +78,10 @@ def _curves(
     if not names:
         return None
     per_row = max(1, min(4, 110 // (10 + max(map(len, methods)))))
-    figure, panels = _panels(len(names), -(-len(methods) // per_row))
+    warning = textwrap.wrap(results.bias, 100)
+    figure, panels = _panels(len(names), -(-len(methods) // per_row) + len(warning))
+    line = 0.22 / figure.get_figheight()
+    figure.text(0.5, line / 4, "\n".join(warning), color="firebrick", ha="center", va="bottom")
     colours = matplotlib.colormaps["tab10"](np.arange(10))
     for axes, name in zip(panels, names, strict=True):
         axes.set_prop_cycle(
@@ -84,7 +90,9 @@ def _curves(
         lines = draw(axes, [outcome.rows[name].figures for outcome in results.outcomes.values()])
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.set_title(name, y=1)
-    figure.legend(lines, methods, loc="lower center", ncols=per_row)
+    figure.legend(
+        lines, methods, loc="lower center", ncols=per_row, bbox_to_anchor=(0.5, line * len(warning))
+    )
     return figure
 
 

@@ -23,17 +23,20 @@ TILE = 1 << 20  # scores
 class Curve(NamedTuple):
     """The corners of the DET curve, from accepting nothing to accepting all. ROC is 1 − `fnmr`."""
 
-    fmr: Float[np.ndarray, "... points"]
-    fnmr: Float[np.ndarray, "... points"]
+    fmr: Float[np.ndarray, " points"]
+    fnmr: Float[np.ndarray, " points"]
 
     @property
-    def eer(self) -> Float[np.ndarray, "..."]:
+    def eer(self) -> float:
         """Where the curve, with straight lines between its corners, crosses FMR = FNMR."""
-        after = np.argmax(self.fmr >= self.fnmr, -1)[..., None]
-        (fmr0, fmr1), (fnmr0, fnmr1) = (
-            [np.take_along_axis(rate, at, -1)[..., 0] for at in (after - 1, after)] for rate in self
-        )
-        return fmr0 + (fmr1 - fmr0) * (fnmr0 - fmr0) / (fnmr0 - fmr0 + fmr1 - fnmr1)
+        after, part = self.crossing()
+        return float((1 - part) * self.fmr[after - 1] + part * self.fmr[after])
+
+    def crossing(self) -> tuple[int, float]:
+        """The first corner at or past the EER, and how far along the line to it the EER lies."""
+        after = int(np.argmax(self.fmr >= self.fnmr))
+        before_gap, after_gap = (self.fnmr - self.fmr)[after - 1 : after + 1]
+        return after, float(before_gap / (before_gap - after_gap))
 
     def fnmr_at(self, fmr: Float[np.ndarray, " rates"]) -> Float[np.ndarray, " rates"]:
         """The lowest false non-match rate at no more than each false match rate."""
@@ -54,15 +57,10 @@ def accepted(
 
 
 def curve_of(
-    genuine: Float[np.ndarray, "... thresholds"],
-    impostor: Float[np.ndarray, "... thresholds"],
+    genuine: Float[np.ndarray, " thresholds"], impostor: Float[np.ndarray, " thresholds"]
 ) -> Curve:
     """From the shares of each kind of pair that rising thresholds accept."""
-    ends = [(0, 0)] * (genuine.ndim - 1) + [(1, 1)]
-    fmr, true_matches = (
-        np.pad(share, ends, constant_values=(0, 1)) for share in (impostor, genuine)
-    )
-    return Curve(fmr, 1 - true_matches)
+    return Curve(np.r_[0, impostor, 1], 1 - np.r_[0, genuine, 1])
 
 
 def det_curve(

@@ -10,10 +10,10 @@ import cv2
 import jinja2
 import numpy as np
 
-from gerfjax.evaluation.bootstrap import DRAWS
 from gerfjax.evaluation.results import TITLES, Results, rank1_grid, rate
 from gerfjax.features.energy import gei
 from gerfjax.pipeline.extraction import load_walk
+from gerfjax.settings import DEFAULT_SIZE
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -38,13 +38,12 @@ def render_report(results: Results, plots: dict[str, bytes], record: dict[str, A
         results=results,
         records=records,
         titles=TITLES,
-        draws=DRAWS,
         papers=results.published_measures,
         plots={name: _data_uri("image/svg+xml", svg) for name, svg in plots.items()},
         examples=_distinct_examples(results),
         leader=leader,
         label=lambda row: str(recordings[row].label),
-        portrait=lambda row: gei(load_walk(recordings[row], results.settings.size)),
+        portrait=lambda row: gei(load_walk(recordings[row], results.settings.size or DEFAULT_SIZE)),
         notes=collections.Counter(serious).most_common(12),  # without paths, which are private
         record=record,
     )

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gerfjax.data.plan import Plan
-from gerfjax.evaluation.bootstrap import Difference, interval, paired
-from gerfjax.evaluation.measures import MEASURES, RESAMPLED, Figures
+from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS, Figures
+from gerfjax.evaluation.uncertainty import Difference, interval, paired
 from gerfjax.settings import Settings
 from gerfjax.walk import Note
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 TITLES = {"rank1": "Rank-1", "rank5": "Rank-5", "map": "mAP", "eer": "EER", "z_eer": "z-EER"}
 PUBLISHED = ("rank1", "eer", "z_eer")
 COMPARED = ("rank1", "z_eer")
+PARTIAL = "_partial"  # ends the name of a mean over only some of its cells
 
 
 class Row(NamedTuple):
@@ -27,20 +29,25 @@ class Row(NamedTuple):
 
     probes: int
     gallery: int
+    distinct: int  # probes, of which a mean of cells counts each several times
     figures: Figures
 
     def value(self, measure: str) -> float:
         return float(self.figures.values[MEASURES.index(measure)])
 
-    def replicates(self, measure: str) -> Float[np.ndarray, " draws"]:
-        return self.figures.replicates[RESAMPLED.index(measure)]
+    def _by_subject(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
+        at = WITH_INTERVALS.index(measure)
+        return self.figures.shares[at] / 100, self.figures.weights[at] / 100
 
     def interval(self, measure: str) -> tuple[float, float]:
-        return interval(self.replicates(measure))
+        low, high = interval(*self._by_subject(measure), self.distinct)
+        return 100 * low, 100 * high
 
     def against(self, other: Row, measure: str) -> Difference:
-        difference = self.value(measure) - other.value(measure)
-        return paired(difference, self.replicates(measure) - other.replicates(measure))
+        shares, weights = self._by_subject(measure)
+        their_shares, their_weights = other._by_subject(measure)
+        change = paired(shares - their_shares, (weights + their_weights) / 2, self.distinct)
+        return Difference(100 * change.value, 100 * change.low, 100 * change.high, change.p)
 
 
 class Miss(NamedTuple):
@@ -80,7 +87,13 @@ class Results:
         protocol = self.plan.protocol
         plain = [name for name, entry in protocol.probe_sets.items() if entry.cell is None]
         found = next(iter(self.outcomes.values())).rows
-        return [name for name in (*plain, *protocol.means) if name in found]
+        means = [name + ending for name in protocol.means for ending in ("", PARTIAL)]
+        return [name for name in (*plain, *means) if name in found] or list(found)
+
+    @property
+    def bias(self) -> str:
+        """What puts the figures in doubt, for every output that carries one; or nothing."""
+        return bias_of(self.notes)
 
     def published(self, method: str, probe_set: str, measure: str) -> float:
         return (
@@ -100,7 +113,7 @@ class Results:
         record: dict[str, Any] = {"method": method, "probe_set": probe_set}
         record |= {"probes": row.probes, "gallery": row.gallery}
         record |= {measure: row.value(measure) for measure in MEASURES}
-        for measure in RESAMPLED:
+        for measure in WITH_INTERVALS:
             record[f"{measure}_low"], record[f"{measure}_high"] = row.interval(measure)
         for measure in COMPARED:
             names = (f"{measure}_diff{end}" for end in ("", "_low", "_high", "_p"))
@@ -108,9 +121,9 @@ class Results:
             record |= dict(zip(names, values, strict=True))
         for measure in PUBLISHED:
             record[f"paper_{measure}"] = self.published(method, probe_set, measure)
-        return record
+        return record | {"warning": self.bias}
 
-    @property
+    @functools.cached_property
     def records(self) -> list[dict[str, Any]]:
         """Ready for ``pandas.DataFrame``."""
         return [self.record(method, name) for method in self.outcomes for name in self.probe_sets]
@@ -141,7 +154,7 @@ class Results:
         lines = [header + [f"Paper {TITLES[measure]}" for measure in papers]]
         for record in records:
             shown = [
-                rate(record[key], key) for key in (*RESAMPLED, *(f"paper_{m}" for m in papers))
+                rate(record[key], key) for key in (*WITH_INTERVALS, *(f"paper_{m}" for m in papers))
             ]
             shown.insert(1, f"{record['rank1_low']:.0f}–{record['rank1_high']:.0f}")
             lines.append([record["method"], record["probe_set"], str(record["probes"]), *shown])
@@ -153,6 +166,12 @@ class Results:
                         f"{method}, {name}: rank-1, probes down and gallery across\n{aligned(grid)}"
                     )
         return "\n\n".join(blocks)
+
+
+def bias_of(notes: list[Note]) -> str:
+    """The kinds of doubt among the notes, without their paths, which are private."""
+    kinds = dict.fromkeys(note.what for note in notes if note.bias)
+    return f"Warning: {'; '.join(kinds)}." if kinds else ""
 
 
 def rate(value: float, measure: str = "") -> str:

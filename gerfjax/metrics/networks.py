@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -76,72 +76,75 @@ class GeiNet:
         return unit(matmul(self.features(state, energy), state["dense"]))
 
     def fit(self, batches: Batches, key: Array) -> Weights:
-        rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
-
-        def random(*shape: int) -> np.ndarray:
-            return rng.standard_normal(shape, np.float32) * np.float32(
-                np.sqrt(2 / np.prod(shape[:-1]))
-            )
-
-        weights, image = self.front_weights(batches), np.zeros(INPUT, np.float32)
-        inputs = jax.eval_shape(self.front, weights, image).shape[-1]
-        weights |= {"first": random(7, 7, inputs, 18), "second": random(5, 5, 18, 45)}
-        weights["dense"] = random(jax.eval_shape(self.features, weights, image).size, self.units)
-        weights["classes"] = random(self.units, batches.subject_count)
-        state = self.optimiser().init(weights)
-        for templates, subjects in track(
-            itertools.islice(_minibatches(batches, rng), self.steps), "Training", self.steps
-        ):
-            keep = (rng.random((len(subjects), len(weights["dense"]))) < 0.5) * np.float32(2)
-            weights, state = jax.block_until_ready(
-                _train(self, weights, state, *map(devices.spread, (templates, subjects, keep)))
-            )
-        return {name: value for name, value in weights.items() if name != "classes"}
+        start_key, order_key, step_key = jax.random.split(key, 3)
+        progress = _start(self, self.front_weights(batches), batches.subject_count, start_key)
+        minibatches = itertools.islice(_minibatches(batches, order_key), self.steps)
+        for minibatch in track(minibatches, "Training", self.steps):
+            placed = map(devices.spread, minibatch)
+            progress = jax.block_until_ready(_train(self, progress, *placed, step_key))
+        return {name: value for name, value in progress.weights.items() if name != "classes"}
 
     def optimiser(self) -> optax.GradientTransformation:
         return optax.adamw(optax.cosine_decay_schedule(self.rate, self.steps))
 
 
+class Progress(NamedTuple):
+    """All that training changes."""
+
+    weights: Weights
+    optimiser: optax.OptState
+    step: Int[Array, ""]
+
+
+@functools.partial(jax.jit, static_argnums=(0, 2))
+def _start(network: GeiNet, front: Weights, subjects: int, key: Array) -> Progress:
+    draw, keys, image = jax.nn.initializers.he_normal(), jax.random.split(key, 4), jnp.zeros(INPUT)
+    inputs = network.front(front, image).shape[-1]
+    weights = front | {"first": draw(keys[0], (7, 7, inputs, 18))}
+    weights["second"] = draw(keys[1], (5, 5, 18, 45))
+    weights["dense"] = draw(keys[2], (network.features(weights, image).size, network.units))
+    weights["classes"] = draw(keys[3], (network.units, subjects))
+    return Progress(weights, network.optimiser().init(weights), jnp.zeros((), int))
+
+
 @functools.partial(jax.jit, static_argnums=0)
 def _train(
     network: GeiNet,
-    weights: Weights,
-    state: optax.OptState,
-    templates: Array,
-    subjects: Array,
-    keep: Array,
-) -> tuple[Weights, optax.OptState]:
+    progress: Progress,
+    templates: Float[Array, "batch rows columns"],
+    subjects: Int[Array, " batch"],
+    key: Array,
+) -> Progress:
+    """One step, with each template shifted a little and half of the features dropped."""
+    shift_key, dropout_key = jax.random.split(jax.random.fold_in(key, progress.step))
+    shifts = jax.random.randint(shift_key, subjects.shape, -MAX_SHIFT, MAX_SHIFT + 1)
+    shifted = jax.vmap(functools.partial(jnp.roll, axis=1))(templates, shifts)
+
     def loss(weights: Weights) -> Array:
-        features = jax.vmap(network.features, (None, 0))(weights, templates) * keep
+        features = jax.vmap(network.features, (None, 0))(weights, shifted)
+        features *= 2 * jax.random.bernoulli(dropout_key, shape=features.shape)
         logits = matmul(jax.nn.relu(matmul(features, weights["dense"])), weights["classes"])
         return optax.softmax_cross_entropy_with_integer_labels(logits, subjects).mean()
 
-    updates, state = network.optimiser().update(jax.grad(loss)(weights), state, weights)
-    return optax.apply_updates(weights, updates), state
+    gradient = jax.grad(loss)(progress.weights)
+    updates, state = network.optimiser().update(gradient, progress.optimiser, progress.weights)
+    return Progress(optax.apply_updates(progress.weights, updates), state, progress.step + 1)
 
 
 def _minibatches(
-    batches: Batches, rng: np.random.Generator
+    batches: Batches, key: Array
 ) -> Iterator[tuple[Float[np.ndarray, "batch rows columns"], Int[np.ndarray, " batch"]]]:
-    """Endless shuffled walks, each shifted a little. Only `SHUFFLE` of them are held at a time."""
-    size = devices.round_up(BATCH, devices.mesh().size)
+    """Endless shuffled walks. Only about `SHUFFLE` of them are held at a time."""
+    size, windows = devices.round_up(BATCH, devices.mesh().size), -(-batches.walk_count // SHUFFLE)
+    keys = (jax.random.fold_in(key, count) for count in itertools.count())
     while True:
-        for group in np.array_split(
-            rng.permutation(len(batches)), -(-batches.walk_count // SHUFFLE)
-        ):
-            templates, subjects = (
-                np.concatenate(part)
-                for part in zip(*map(batches.__getitem__, group.tolist()), strict=True)
-            )
-            for chosen in np.resize(
-                rng.permutation(len(subjects)), (-(-len(subjects) // size), size)
-            ):
-                shifts = rng.integers(-MAX_SHIFT, MAX_SHIFT + 1, size)
-                moved = [
-                    np.roll(templates[row], shift, 1)
-                    for row, shift in zip(chosen, shifts, strict=True)
-                ]
-                yield np.stack(moved), subjects[chosen].astype(np.int32)
+        order = np.asarray(jax.random.permutation(next(keys), len(batches)))
+        for window in np.array_split(order, windows):
+            parts = zip(*(batches[index] for index in window.tolist()), strict=True)
+            templates, subjects = map(np.concatenate, parts)
+            walks = np.asarray(jax.random.permutation(next(keys), len(subjects)))
+            for chosen in np.resize(walks, (-(-len(walks) // size), size)):
+                yield templates[chosen], subjects[chosen].astype(np.int32)
 
 
 @register_metric("deep_gerf", takes="energy")

@@ -51,8 +51,8 @@ class RandomSubspaces:
 
     def fit(self, batches: Batches, key: Array) -> Subspaces:
         right = fit_2dpca(batches, linear.mean_template(batches), self.variance)
-        rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
-        orders = rng.permuted(np.tile(np.arange(right.shape[1]), (self.voters, 1)), axis=1)
+        axes = np.tile(np.arange(right.shape[1]), (self.voters, 1))
+        orders = np.asarray(jax.random.permutation(key, axes, 1, independent=True))
         return Subspaces(right, orders[:, : self.width])
 
     def embed(

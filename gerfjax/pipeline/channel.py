@@ -65,6 +65,7 @@ def _shape_after(steps: tuple[Step, ...], layout: Any, leaves: Any, shape: tuple
 class Channel:
     steps: tuple[Step, ...] = ()
     states: tuple[Any, ...] = ()  # NumPy pytrees; None for a step that learns nothing
+    unit: float = 1.0  # its usual distance, by which it is weighed against other channels
 
     @functools.cached_property
     def _placed(self) -> tuple[Any, ...]:

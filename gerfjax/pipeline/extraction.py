@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -30,6 +31,21 @@ class Reading(NamedTuple):
     templates: dict[Step, Float[np.ndarray, "..."]]
     notes: list[Note]
 
+    @property
+    def hashes(self) -> Int[np.ndarray, " unlike"]:
+        """A number for each distinct frame, which a copy of it under any path has too."""
+        if self.walk is None:
+            return np.zeros(0, np.int64)
+        pixels = self.walk.frames.reshape(len(self.walk.frames), -1)
+        words = np.pad(pixels, ((0, 0), (0, -pixels.shape[1] % 8))).view(np.int64)
+        return np.unique(words @ _odd_numbers(words.shape[1]))
+
+
+@functools.cache
+def _odd_numbers(count: int) -> Int[np.ndarray, " count"]:
+    """Random multipliers. Their products overflow, which makes a hash ten times as quick as SHA."""
+    return 2 * np.random.default_rng(0).integers(1 << 62, size=count) + 1
+
 
 @dataclasses.dataclass(frozen=True)
 class Templates:
@@ -39,9 +55,13 @@ class Templates:
     stores: dict[Step, Store]
     usable: dict[Step, Bool[np.ndarray, " walks"]]
     short: Bool[np.ndarray, " walks"]
-    digests: list[bytes]  # of the first template; empty where there is none
+    frames: list[Int[np.ndarray, " unlike"]]  # each walk's frames, hashed
     checksums: dict[Step, bytes]  # of each feature's templates
     notes: list[Note]
+
+    @property
+    def readable(self) -> Bool[np.ndarray, " walks"]:
+        return np.any(list(self.usable.values()), axis=0)
 
     def usable_for(self, method: Method) -> Bool[np.ndarray, " walks"]:
         return np.all([self.usable[feature] for feature in method.features], axis=0)
@@ -56,7 +76,7 @@ class Templates:
 def load_walk(recording: Recording, size: Size) -> Walk:
     loaded = recording.load()
     if isinstance(loaded, Walk):
-        return dataclasses.replace(loaded, size=size)
+        return loaded.at_size(size)
     if isinstance(loaded, Clip):
         return align(loaded, size)
     from gerfjax.preprocessing.passes import video_walk  # SciPy's graphs are slow to import
@@ -110,10 +130,11 @@ def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size:
     count = len(recordings)
     stores: dict[Step, Store] = {}
     usable = {feature: np.zeros(count, bool) for feature in features}
-    short, digests, notes = np.zeros(count, bool), [b""] * count, []
+    short, hashes, notes = np.zeros(count, bool), [], []
     sums = {feature: hashlib.sha256() for feature in features}
     for row, reading in enumerate(read_all(recordings, features, size)):
         notes += reading.notes
+        hashes.append(reading.hashes)
         short[row] = reading.walk is not None and reading.walk.is_short
         for feature, template in reading.templates.items():
             if feature not in stores:
@@ -126,7 +147,6 @@ def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size:
             stores[feature].write(row, template[None])
             usable[feature][row] = True
             digest = hashlib.sha256(np.ascontiguousarray(template).data).digest()
-            digests[row] = digests[row] or digest
             sums[feature].update(b"%d" % row + digest)
     for feature in features:
         if feature not in stores:
@@ -135,6 +155,4 @@ def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size:
                 f"No walk gives a {feature.name} template. {first.where}: {first.what}."
             )
     checksums = {feature: total.digest() for feature, total in sums.items()}
-    return Templates(
-        [r.label for r in recordings], stores, usable, short, digests, checksums, notes
-    )
+    return Templates([r.label for r in recordings], stores, usable, short, hashes, checksums, notes)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Float, Int
 
 BLOCK_BYTES = 256 << 20  # of scores, or of probe embeddings, in memory for one channel
+UNIT_WALKS = 32
 
 
 class Sample(NamedTuple):
@@ -48,57 +49,113 @@ class Model:
     channels: tuple[tuple[Channel, ...], ...]
 
     def distances(
-        self, probes: Any, gallery: Any, gallery_subjects: Iterable[Any] | None = None
+        self,
+        probes: Any,
+        gallery: Any,
+        gallery_subjects: Iterable[Any] | None = None,
+        *,
+        normalise: bool = False,
     ) -> Float[np.ndarray, "probes gallery"]:
-        """Distances between two arrays of templates; smaller is more alike."""
+        """Distances between two arrays of templates; smaller is more alike.
+
+        A pair's distance depends on that pair alone, unless the metric learns from the gallery.
+        With `normalise`, channels are z-normalised over the gallery before they are fused, as in
+        the GERF paper and in `evaluate`.
+        """
         galleries = [_sample(self.method, gallery, gallery_subjects)]
-        return np.concatenate(
-            [block for (block,) in self.score(_sample(self.method, probes), galleries)]
-        )
+        blocks = self.score(_sample(self.method, probes), galleries, normalise)
+        return np.concatenate([block for (block,) in blocks])
+
+    @property
+    def paths(self) -> list[tuple[Chain, Channel]]:
+        pairs = zip(self.method.chains, self.channels, strict=True)
+        return [(chain, channel) for chain, channels in pairs for channel in channels]
 
     def score(
-        self, probes: Sample, galleries: Sequence[Sample]
+        self, probes: Sample, galleries: Sequence[Sample], normalise: bool
     ) -> Iterator[list[Float[np.ndarray, "block gallery"]]]:
         """Distances to each gallery, for one block of probes after another.
 
         Every block embeds the gallery again. That costs less than comparing with it, and keeps
         memory independent of the number of channels.
         """
-        widths = [len(gallery.rows) for gallery in galleries]
+        ends = np.cumsum([len(gallery.rows) for gallery in galleries])
         sizes = (
             math.prod(channel.shape_after(probes.templates[chain.feature].shape[1:]))
-            for chain, channels in zip(self.method.chains, self.channels, strict=True)
-            for channel in channels
+            for chain, channel in self.paths
         )
-        most = max(BLOCK_BYTES // (4 * max(sum(widths), *sizes)), 1)
+        most = max(BLOCK_BYTES // (4 * max(ends[-1], *sizes)), 1)
         count = -(-len(probes.rows) // most)
         size = -(-len(probes.rows) // count)
         for start in track(range(0, len(probes.rows), size), "Scoring", count):
             block = probes.take(slice(start, start + size))
-            scores = self.fused(functools.partial(_compare, block, galleries), np.cumsum(widths))
-            yield np.split(scores, np.cumsum(widths)[:-1], 1)
+            scores = self.fused(
+                lambda at, block=block: _compare(block, galleries, *self.paths[at]),  # type: ignore[misc]
+                ends,
+                EVERYONE if normalise else None,
+            )
+            yield np.split(scores, ends[:-1], 1)
 
     def fused(
         self,
-        distances: Callable[[Chain, Channel], Float[np.ndarray, "probes gallery"]],
+        distances: Callable[[int], Float[np.ndarray, "probes gallery"]],
         ends: Sequence[int] | np.ndarray,
-        crowd: slice = EVERYONE,
+        crowd: slice | None,
     ) -> Float[np.ndarray, "probes gallery"]:
-        """Fuses each channel's distances to galleries that lie side by side, up to their `ends`."""
+        """The one fusion of each path's distances to galleries that lie side by side.
+
+        Channels are brought to one scale over the `crowd`; without one, by their own units.
+        """
 
         def normalised(scores: np.ndarray, wanted: bool) -> np.ndarray:
             for part in np.split(scores, ends[:-1], 1) if wanted else ():
-                part[...] = z_normalise(part, crowd)
+                part[...] = z_normalise(part, crowd or EVERYONE)
             return scores
 
-        def of_chain(chain: Chain, channels: tuple[Channel, ...]) -> np.ndarray:
-            parts = devices.issue(
-                lambda c: normalised(distances(chain, c), len(channels) > 1), channels
-            )
-            scores = fuse(track(parts, "Scoring", len(channels)), chain.rule)
-            return chain.weight * normalised(scores, True) if len(self.channels) > 1 else scores
+        def of_chain(chain: Chain, channels: tuple[Channel, ...], first: int) -> np.ndarray:
+            def of_channel(at: int) -> np.ndarray:
+                scores = distances(first + at)
+                if crowd is None:
+                    scores /= channels[at].unit * (len(channels) if chain.rule == "sum" else 1)
+                return normalised(scores, crowd is not None and len(channels) > 1)
 
-        return fuse(map(of_chain, self.method.chains, self.channels))
+            parts = devices.issue(of_channel, range(len(channels)))
+            scores = fuse(track(parts, "Scoring", len(channels)), chain.rule)
+            if len(self.channels) == 1:
+                return scores
+            return chain.weight * normalised(scores, crowd is not None)
+
+        firsts = np.cumsum([0, *map(len, self.channels)])
+        return fuse(map(of_chain, self.method.chains, self.channels, firsts))
+
+
+def with_units(model: Model, walks: Sample) -> Model:
+    """Gives each of several channels its mean distance among a few of these walks as its unit."""
+    few = walks.take(spread_over_subjects(walks.subjects, UNIT_WALKS))
+    if len(model.paths) == 1 or len(few.rows) < 2:
+        return model
+
+    def measured(chain: Chain, channel: Channel) -> Channel:
+        if chain.metric.has("adapt"):
+            return channel
+        distances = _compare(few, [few], chain, channel)
+        mean = distances[~np.eye(len(distances), dtype=bool)].mean()
+        return dataclasses.replace(channel, unit=float(abs(mean)) or 1.0)
+
+    channels = (
+        tuple(devices.issue(functools.partial(measured, chain), fitted))
+        for chain, fitted in zip(model.method.chains, model.channels, strict=True)
+    )
+    return Model(model.method, tuple(channels))
+
+
+def spread_over_subjects(subjects: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` rows: a random walk of each subject, then a second of each, and so on."""
+    order = np.random.default_rng(0).permutation(len(subjects))
+    order = order[np.argsort(subjects[order], kind="stable")]
+    turn = np.arange(len(order)) - np.searchsorted(subjects[order], subjects[order])
+    jitter = np.random.default_rng(1).random(len(order))
+    return np.sort(order[np.argsort(turn + jitter)[:most]])
 
 
 def _compare(
@@ -132,14 +189,20 @@ def fit_model(
 def fit_sample(method: Method, training: Sample, seed: int) -> Model:
     if method.learns:
         check_training(training.subjects)
-    key = random_key(seed)
-    return Model(method, tuple(_fit_chain(chain, training, key) for chain in method.chains))
+    keys = (jax.random.fold_in(random_key(seed), at) for at in range(len(method.chains)))
+    channels = map(_fit_chain, method.chains, [training] * len(method.chains), keys)
+    return with_units(Model(method, tuple(channels)), training)
 
 
 def random_key(seed: int) -> Array:
     return jax.random.wrap_key_data(
         jax.device_put(np.array([0, seed], np.uint32)), impl="threefry2x32"
     )
+
+
+def key_of(key: Array, channel: Channel, at: int) -> Array:
+    """For the next step on a chain's channel, unlike that of any other step or channel."""
+    return jax.random.fold_in(jax.random.fold_in(key, len(channel.steps)), at)
 
 
 def check_training(subjects: np.ndarray) -> None:
@@ -167,10 +230,11 @@ def grow(
         return [grown for channel in channels for grown in channel.then(step, None)]
     batches = source()
 
-    def fit(channel: Channel) -> list[Channel]:
-        return channel.then(step, step.plugin.fit(channel.batches(batches), key))
+    def fit(at: int) -> list[Channel]:
+        own = key_of(key, channels[at], at)
+        return channels[at].then(step, step.plugin.fit(channels[at].batches(batches), own))
 
-    fitted = track(devices.issue(fit, channels), f"Fitting {step.name}", len(channels))
+    fitted = track(devices.issue(fit, range(len(channels))), f"Fitting {step.name}", len(channels))
     return [channel for grown in fitted for channel in grown]
 
 

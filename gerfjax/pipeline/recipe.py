@@ -83,6 +83,11 @@ class Method:
         """Votes rank the gallery, but no threshold on them means anything."""
         return any(getattr(chain.metric.plugin, "votes", False) for chain in self.chains)
 
+    @property
+    def adapts(self) -> bool:
+        """Whether a metric learns from the gallery, so that a pair has no distance of its own."""
+        return any(chain.metric.has("adapt") for chain in self.chains)
+
     def edit(self, change: Callable[[Step], Step]) -> Method:
         return Method(tuple(chain.edit(change) for chain in self.chains))
 

@@ -9,6 +9,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import jax
 import numpy as np
 
 from gerfjax import devices
@@ -16,7 +17,7 @@ from gerfjax.contract import Batches
 from gerfjax.errors import require
 from gerfjax.pipeline.channel import Channel
 from gerfjax.pipeline.fusion import fuse, z_normalise
-from gerfjax.pipeline.model import Sample, check_training, grow, random_key
+from gerfjax.pipeline.model import Sample, check_training, grow, key_of, random_key
 from gerfjax.pipeline.recipe import RULES, Chain, Method
 from gerfjax.pipeline.step import Step
 from gerfjax.progress import track
@@ -39,8 +40,12 @@ def tune(method: Method, training: Sample, seed: int) -> Method:
     is_held_out = np.isin(training.subjects, names[third])
     inner, held_out = training.take(~is_held_out), training.take(is_held_out)
     check_training(inner.subjects)
-    key = random_key(seed)
-    return Method(tuple(_tune_chain(chain, inner, held_out, key) for chain in method.chains))
+    return Method(
+        tuple(
+            _tune_chain(chain, inner, held_out, jax.random.fold_in(random_key(seed), at))
+            for at, chain in enumerate(method.chains)
+        )
+    )
 
 
 def separation(scores: Float[np.ndarray, "walks walks"], subjects: np.ndarray) -> float:
@@ -57,7 +62,12 @@ def _tune_chain(chain: Chain, inner: Sample, held_out: Sample, key: Array) -> Ch
     best, best_value = chain, -np.inf
     for channels in track(points, "Tuning", len(points)):
         swept = list(
-            devices.issue(lambda c: _sweep_metric(chain, c, batches, held_out, key), channels)
+            devices.issue(
+                lambda pair: _sweep_metric(
+                    chain, pair[1], batches, held_out, key_of(key, pair[1], pair[0])
+                ),
+                enumerate(channels),
+            )
         )
         for variants in zip(*swept, strict=True):
             for rule in RULES if len(channels) > 1 else (chain.rule,):
@@ -79,7 +89,13 @@ def _branches(
     if not step.has("sweep"):
         yield from _branches(grow(channels, step, lambda: batches, key), rest, batches, key)
         return
-    for point in zip(*(step.plugin.sweep(c.batches(batches), key) for c in channels), strict=True):
+    for point in zip(
+        *(
+            step.plugin.sweep(c.batches(batches), key_of(key, c, at))
+            for at, c in enumerate(channels)
+        ),
+        strict=True,
+    ):
         grown = [
             longer
             for channel, (options, state) in zip(channels, point, strict=True)

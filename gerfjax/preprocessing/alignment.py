@@ -49,11 +49,7 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
     centres, tops, heights = np.zeros(len(bodies)), boxes[:, 1], boxes[:, 3]
     centres[kept] = _head_centres([bodies[index] for index in kept])
     places = boxes[:, 0] + centres
-    heading = (
-        headings(places[kept] / heights[kept].mean(), numbers[kept], clip.fps)
-        if clip.mirror
-        else -np.ones(len(kept), int)
-    )
+    heading = headings(places[kept], heights[kept], numbers[kept], clip.fps)
     if heading is not None:
         faults["standing or turning"] = np.isin(np.arange(len(bodies)), kept[heading == 0])
         kept, heading = _unmarked(faults), heading[heading != 0]

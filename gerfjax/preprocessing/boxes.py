@@ -52,7 +52,7 @@ def walk_from_boxes(
     # A box's jitter would show as flow of the whole body.
     left, top, width, height = savgol_filter(boxes, min(round(fps) | 1, len(boxes)), 1, axis=0).T
     where, numbers = Placed(left + width / 2, top, height), np.arange(len(frames))
-    heading = headings(where.centres / height.mean(), numbers, fps)
+    heading = headings(where.centres, height, numbers, fps)
     return walk_of(
         warp(masks, where, size), warp(list(grey), where, size), heading, numbers, fps, size
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 import numpy as np
 
-from gerfjax.preprocessing.heading import foot_slip
+from gerfjax.preprocessing.heading import feet_head_right
 from gerfjax.preprocessing.period import find_period
 from gerfjax.walk import Size, Walk, runs_of
 
@@ -81,7 +81,7 @@ def walk_of(
     """Mirrors, in place, the frames that head right. Without headings, the feet tell."""
     runs = runs_of(numbers)
     if heading is None:
-        heading = np.full(len(frames), sum(foot_slip(frames[run]) for run in runs))
+        heading = np.full(len(frames), int(feet_head_right(frames, numbers)))
     for stack in (frames,) if grey is None else (frames, grey):
         if len(rightward := stack[heading > 0]):
             stack[heading > 0] = cv2.flip(rightward.reshape(-1, stack.shape[2]), 1).reshape(

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from gerfjax.errors import GerfjaxError, require, some
 from gerfjax.reading import images, pickles
 from gerfjax.reading.tree import Folder
-from gerfjax.walk import Clip, Label, Note, Recording, Video
+from gerfjax.settings import DEFAULT_SIZE
+from gerfjax.walk import Clip, Label, Note, Recording, Size, Source, Video
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 
@@ -44,6 +46,7 @@ class Leaf(NamedTuple):
 class Found(NamedTuple):
     recordings: list[Recording]
     notes: list[Note]
+    size: Size = DEFAULT_SIZE  # of the templates to make; prepared walks have their own
 
 
 def file_kind(name: str) -> str | None:
@@ -71,9 +74,7 @@ def is_empty(leaf: Leaf) -> bool:
     return leaf.kind == "frames" and not any(map(images.is_image, leaf.folder.names))
 
 
-def load_leaf(
-    leaf: Leaf, fps: float, mirror: bool = True, span: range | None = None
-) -> Clip | Video:
+def load_leaf(leaf: Leaf, fps: float, span: range | None = None) -> Clip | Video:
     """`span` picks frames: by the numbers in their names, or counted from 1 within one file."""
     if leaf.kind == "frames":
         clip = images.read_frames(leaf.folder.names, leaf.folder.read, fps, span)
@@ -93,16 +94,20 @@ def load_leaf(
 
         on_disk = leaf.folder.path
         return open_video(on_disk / leaf.name if on_disk else leaf.folder.read(leaf.name), span)
-    return dataclasses.replace(clip, mirror=mirror)
+    return clip
 
 
-def recording(leaf: Leaf, label: Label, fps: float, mirror: bool = True) -> Recording:
-    return Recording(label, leaf.where, functools.partial(load_leaf, leaf, fps, mirror))
+def recording(leaf: Leaf, label: Label, fps: float) -> Recording:
+    source = Source(real_path(leaf.where) if leaf.folder.path else leaf.where)
+    return Recording(label, leaf.where, functools.partial(load_leaf, leaf, fps), source)
 
 
-def match_layouts(
-    folders: Sequence[Folder], layouts: Sequence[Layout], fps: float, mirror: bool
-) -> Found:
+def real_path(path: str | Path) -> str:
+    """One spelling for a place on disk, through links."""
+    return os.path.normcase(os.path.realpath(path))
+
+
+def match_layouts(folders: Sequence[Folder], layouts: Sequence[Layout], fps: float) -> Found:
     """The walks of the first layout that finds any, with a note on each that it passes over."""
     for layout in layouts:
         pattern = _compile(layout.pattern)
@@ -113,7 +118,7 @@ def match_layouts(
                 label = Label(
                     groups["subject"], groups.get("walk", "").lower(), groups.get("view", "")
                 )
-                found.append(recording(leaf, label, fps, mirror))
+                found.append(recording(leaf, label, fps))
                 any_files |= not is_empty(leaf)
             elif not is_empty(leaf):
                 others.append(Note(leaf.where, "left out: not named like the dataset's walks"))

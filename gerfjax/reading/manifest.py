@@ -15,9 +15,9 @@ from pathlib import Path
 
 from gerfjax.errors import GerfjaxError, require, some, unknown
 from gerfjax.reading import text
-from gerfjax.reading.layout import Found, load_leaf
+from gerfjax.reading.layout import Found, load_leaf, real_path
 from gerfjax.reading.single import single_leaf
-from gerfjax.walk import Clip, Label, Note, Recording, Video
+from gerfjax.walk import Clip, Label, Note, Recording, Source, Video, folded_name
 
 COLUMNS = ("path", "subject", "role", "probe_set", "view", "first", "last", "fps")
 ROLES = ("train", "gallery", "probe")
@@ -39,7 +39,24 @@ def read_manifest(path: Path, fps: float) -> Found:
         f"{path}: {some(roleless, 2)} have no role, but other rows do. Give every row one.",
     )
     _check_spelling({one.label.subject for one in recordings}, path)
-    return Found(recordings, notes)
+    return Found(_under_listed_folders(recordings), notes)
+
+
+def _under_listed_folders(recordings: list[Recording]) -> list[Recording]:
+    """A listed folder holds one walk, so a path listed inside it is that same walk."""
+    listed = {one.source.path for one in recordings if one.source}
+
+    @functools.cache
+    def outermost(path: str) -> str | None:
+        parent = os.path.dirname(path)  # noqa: PTH120 (Path is several times slower)
+        above = outermost(parent) if parent != path else None
+        return above or (path if path in listed else None)
+
+    return [
+        one._replace(source=one.source._replace(path=outermost(one.source.path) or ""))
+        for one in recordings
+        if one.source
+    ]
 
 
 def _rows(path: Path, notes: list[Note]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -109,7 +126,8 @@ def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
     walk = f"{name}[{int(first)}:{int(last) if row.get('last') else ''}]" if span else name
     subject = unicodedata.normalize("NFC", row["subject"])
     label = Label(subject, walk, row.get("view", ""), role, row.get("probe_set", ""))
-    return Recording(label, str(path), functools.partial(_load, path, fps, span))
+    source = Source(real_path(path), span) if span else Source(real_path(path))
+    return Recording(label, str(path), functools.partial(_load, path, fps, span), source)
 
 
 def _load(path: Path, fps: float, span: range | None) -> Clip | Video:
@@ -135,7 +153,7 @@ def _check_spelling(subjects: set[str], path: Path) -> None:
     """Two spellings of one name would make one person two, and could put them in both splits."""
     seen: dict[str, str] = {}
     for subject in sorted(subjects):
-        other = seen.setdefault(" ".join(subject.casefold().split()).lstrip("0"), subject)
+        other = seen.setdefault(folded_name(subject).lstrip("0"), subject)
         require(
             other == subject,
             f"{path}: are '{other}' and '{subject}' one subject? "

@@ -39,9 +39,8 @@ def find_own(folders: Sequence[Folder], fps: float) -> Found:
         elif not leaf.folder.names:
             notes.append(Note(leaf.where, "the folder is empty"))
     labels = _labels(walks, len(wrapper))
-    mirror = len({label.view for label in labels}) == 1  # each view has its own direction
     pairs = zip(walks, labels, strict=True)
-    return Found([recording(leaf, label, fps, mirror) for leaf, label in pairs], notes)
+    return Found([recording(leaf, label, fps) for leaf, label in pairs], notes)
 
 
 def holds_energies(folders: Sequence[Folder]) -> bool:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gerfjax.errors import require
-from gerfjax.evaluation.bootstrap import draw_subjects
 from gerfjax.evaluation.rates import accepted
 
 if TYPE_CHECKING:
@@ -27,9 +26,6 @@ class Calibration(NamedTuple):
     high: Float[np.ndarray, " points"]
     misses: Float[np.ndarray, " points"]  # the false non-match rate there; NaN if unknown
 
-    def supports(self, rate: float) -> bool:
-        return bool(rate >= self.rates[0] * (1 - 1e-9))
-
     def point(self, rate: float) -> int:
         """The last at or under `rate`, or the strictest there is."""
         return max(int(np.searchsorted(self.rates, rate * (1 + 1e-9), "right")) - 1, 0)
@@ -37,16 +33,13 @@ class Calibration(NamedTuple):
     def threshold(self, rate: float) -> float:
         return float(self.thresholds[self.point(rate)])
 
-    def rate_at(self, threshold: float) -> float:
-        """Rounded up to a measured point, so never under the lowest that was measured."""
-        return float(np.append(self.rates, 1)[np.searchsorted(self.thresholds, threshold)])
 
-    def require_support(self, rate: float, what: str) -> None:
-        require(
-            self.supports(rate),
-            f"A false-match rate of {percent(rate)} is too small to measure on {what}. The lowest "
-            f"is {self.rates[0] * 1.005:.3g}: ask for that or more, or calibrate on more people.",
-        )
+def require_support(rate: float, lowest: float, where: str) -> None:
+    require(
+        rate >= lowest * (1 - 1e-9),
+        f"A false-match rate of {percent(rate)} is too small to measure on {where}. The lowest is "
+        f"{lowest * 1.005:.3g}: ask for that or more, or calibrate on more people.",
+    )
 
 
 def check_rate(rate: float | None) -> None:
@@ -79,7 +72,7 @@ def calibrate(
     passed = np.maximum(np.floor(rates * (len(distances) + 1) + 1e-9).astype(int) - 1, 0)
     thresholds, sides = distances[order][passed].astype(float), people[order].T.copy()
     replicates = []
-    for draw in draw_subjects(count, 0, DRAWS):
+    for draw in np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS):
         weights = np.cumsum(draw[sides].prod(0, np.int32), dtype=np.int64)
         replicates.append(weights[passed] / max(weights[-1], 1))
     low, high = np.percentile(replicates, [2.5, 97.5], axis=0)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import io
+import json
 import os
 import sqlite3
+import time
 import unicodedata
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -37,6 +40,21 @@ _TABLES = (
 )
 
 
+class _Patient(sqlite3.Connection):
+    """Waits for a lock in short spells, since Ctrl-C goes unseen while SQLite itself waits."""
+
+    wait = WAIT_SECONDS
+
+    def execute(self, *arguments: Any) -> sqlite3.Cursor:
+        deadline = time.monotonic() + self.wait
+        while True:
+            try:
+                return super().execute(*arguments)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() >= deadline:
+                    raise
+
+
 @contextlib.contextmanager
 def transaction(
     path: Path, write: bool = False, create: bool = False, wait: float = WAIT_SECONDS
@@ -49,8 +67,9 @@ def transaction(
     require(path.is_file(), missing)
     try:
         with contextlib.closing(
-            sqlite3.connect(path, timeout=wait, isolation_level=None)
+            sqlite3.connect(path, timeout=min(wait, 0.1), isolation_level=None, factory=_Patient)
         ) as connection:
+            connection.wait = wait
             for setting in (
                 "trusted_schema = OFF",
                 "secure_delete = ON",
@@ -59,7 +78,7 @@ def transaction(
             ):
                 connection.execute(f"PRAGMA {setting}")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            if not connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]:
+            if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 require(create, missing)
                 path.chmod(0o600)
                 for statement in _TABLES:
@@ -97,7 +116,7 @@ def _remedy(error: sqlite3.Error) -> str:
 
 
 def pack(**arrays: np.ndarray) -> bytes:
-    np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+    np.savez_compressed(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 
@@ -138,7 +157,8 @@ def stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Wal
 
 
 def pack_embedding(channels: list[np.ndarray]) -> bytes:
-    return safetensors.numpy.save({str(index): array for index, array in enumerate(channels)})
+    arrays = map(np.ascontiguousarray, channels)  # safetensors ignores strides
+    return safetensors.numpy.save({str(index): array for index, array in enumerate(arrays)})
 
 
 def unpack_embedding(data: bytes) -> list[np.ndarray]:
@@ -154,25 +174,16 @@ def people(path: Path) -> dict[str, int]:
         return dict(connection.execute("SELECT subject, count(*) FROM walks GROUP BY subject"))
 
 
-def remove(path: Path, subject: str) -> int:
-    subject, names = clean_name(subject), list(people(path))
-    with transaction(path, write=True) as connection:
-        if not (
-            count := connection.execute("DELETE FROM walks WHERE subject = ?", (subject,)).rowcount
-        ):
-            raise unknown_person(subject, names)
-        new_revision(connection)
-        # Deleting zeroes the rows, but page splits can leave old copies of short values behind.
-        connection.execute("COMMIT")
-        try:
-            connection.execute("VACUUM")
-        except sqlite3.OperationalError as error:
-            raise GerfjaxError(
-                f"{subject} is removed from {path}, but it could not be rewritten ({error}), so "
-                "traces may remain. Free some disk space and run VACUUM on it with sqlite3."
-            ) from error
-        connection.execute("BEGIN")
-    return count
+def store_model(connection: sqlite3.Connection, data: bytes, digest: str) -> None:
+    """The stored embeddings are then another model's, and are marked so."""
+    connection.execute("DELETE FROM model")
+    connection.execute("INSERT INTO model VALUES (?)", (data,))
+    connection.execute("UPDATE state SET model_digest = ?, embedded_by = NULL", (digest,))
+
+
+def model_metadata(data: bytes) -> dict[str, str]:
+    """The text at the head of a safetensors file."""
+    return json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
 
 
 def clean_name(subject: str) -> str:

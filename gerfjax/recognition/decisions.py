@@ -1,4 +1,4 @@
-"""From distances to a decision, with the chance of a false accept and where that was measured."""
+"""From distances to a decision, by a threshold that holds for the recordings or by none."""
 
 from __future__ import annotations
 
@@ -7,158 +7,87 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gerfjax.errors import require
-from gerfjax.recognition.calibration import Calibration, check_rate, percent
-from gerfjax.recognition.recogniser import Compared, Recogniser, read_walk
+from gerfjax.errors import require, some
+from gerfjax.recognition import camera
+from gerfjax.recognition.answers import Candidate, Identification, Threshold, Verdict, Verification
+from gerfjax.recognition.calibration import check_rate, percent, require_support
+from gerfjax.recognition.cohort import Cohort
+from gerfjax.recognition.crowd import MIN_PEOPLE, Crowd, CrowdRates, isolation, margins, measure
+from gerfjax.recognition.recogniser import Embedded, Recogniser, read_walk
 from gerfjax.settings import DEFAULT_FPS
 
 if TYPE_CHECKING:
-    from jaxtyping import Int
+    from jaxtyping import Float, Int
 
-MIN_PEOPLE = 5  # for a gallery to measure its own rates
 VOTES = "this method votes, so it ranks candidates but cannot accept or reject"
+MORE_PEOPLE = "enrol more people filmed by this camera, or give their walks as --cohort"
 
 
-class Local(NamedTuple):
-    """Rates measured among a gallery's own people, on distances before normalisation."""
+class Query(NamedTuple):
+    """One walk against a crowd, some of whom it could be named as."""
 
-    calibration: Calibration
-    trials: int  # that one decision makes of what was measured
-    people: int
+    recogniser: Recogniser
+    crowd: Crowd
+    rates: CrowdRates | None
+    probe: Embedded
+    distances: Float[np.ndarray, " walks"]
+    ranked: Int[np.ndarray, " eligible"]  # people, the nearest first
 
+    @classmethod
+    def of(
+        cls,
+        recogniser: Recogniser,
+        crowd: Crowd,
+        rates: CrowdRates | None,
+        probe: Embedded,
+        eligible: Int[np.ndarray, " eligible"],
+    ) -> Query:
+        (distances,) = recogniser.distances(probe.channels, crowd.embedded.channels, crowd.people)
+        ranked = eligible[np.argsort(crowd.nearest(distances)[eligible], kind="stable")]
+        return cls(recogniser, crowd, rates, probe, distances, ranked)
 
-@dataclasses.dataclass(frozen=True)
-class Threshold:
-    score: float | None  # a higher score is accepted
-    false_accept: float | None  # the chance for a stranger, only if measured on such recordings
-    basis: str
+    @property
+    def nearest_walk(self) -> int:
+        return int(np.where(self.crowd.people == self.ranked[0], self.distances, np.inf).argmin())
 
+    @property
+    def outlines(self) -> Float[np.ndarray, "2 strips size"]:
+        """The probe's, and that of the walk that it would be matched with."""
+        return np.stack([self.probe.outlines[0], self.crowd.embedded.outlines[self.nearest_walk]])
 
-class Candidate(NamedTuple):
-    subject: str
-    score: float  # higher is more alike
-
-
-@dataclasses.dataclass(frozen=True)
-class Identification:
-    subject: str | None  # None: unknown
-    candidates: list[Candidate]
-    threshold: Threshold
-
-    def as_json(self) -> dict[str, Any]:
-        candidates = [candidate._asdict() for candidate in self.candidates]
-        return {"subject": self.subject, "candidates": candidates} | _json(self.threshold)
-
-    def __str__(self) -> str:
-        ranked = [
-            f"  {rank}. {name}  {score:.3f}"
-            for rank, (name, score) in enumerate(self.candidates, 1)
-        ]
-        return "\n".join([self.subject or "unknown", *ranked, f"  {_sentence(self.threshold)}"])
-
-
-@dataclasses.dataclass(frozen=True)
-class Verification:
-    match: bool
-    score: float
-    threshold: Threshold
-
-    def as_json(self) -> dict[str, Any]:
-        return {"match": self.match, "score": self.score} | _json(self.threshold)
-
-    def __str__(self) -> str:
-        answer = "match" if self.match else "no match"
-        return f"{answer}, score {self.score:.3f}\n{_sentence(self.threshold)}"
+    @property
+    def difference(self) -> float:
+        """Between the probe's outline and the nearest of the first candidate's."""
+        theirs = self.crowd.embedded.outlines[self.crowd.people == self.ranked[0]]
+        return float(camera.differences(self.probe.outlines, theirs).min())
 
 
-def _json(threshold: Threshold) -> dict[str, Any]:
-    return {
-        "threshold": threshold.score,
-        "false_accept": threshold.false_accept,
-        "basis": threshold.basis,
-    }
-
-
-def _sentence(threshold: Threshold) -> str:
-    opening = "No threshold" if threshold.score is None else f"Threshold {threshold.score:.3f}"
-    return f"{opening}: {threshold.basis}."
-
-
-def _any_of(rate: float, trials: int) -> float:
-    return 1 - (1 - rate) ** trials
-
-
-def _each_of(chance: float, trials: int) -> float:
-    return 1 - (1 - chance) ** (1 / trials)
-
-
-def choose_threshold(
-    recogniser: Recogniser, compared: Compared, fmr: float | None, local: Local | None = None
-) -> Threshold:
-    """For one probe against the walks in `compared`: a stranger passes with chance `fmr`.
-
-    A gallery's own rates are used if they reach that low. Otherwise the stricter of theirs and the
-    model's is. A rate that was asked for and that neither has measured is refused.
-    """
-    check_rate(fmr)
-    if not (trained := recogniser.calibration):
-        return Threshold(None, None, VOTES)
-    chance, walks = fmr or recogniser.rate, compared.distances.shape[1]
-    mean, spread = compared.mean.item(), compared.spread.item()
-    rate = _each_of(chance, walks)
-    limit = trained.threshold(rate)
-    if local is None:
-        if fmr:
-            trained.require_support(rate, f"{recogniser.source}, at {walks} comparisons a decision")
-        there = percent(_any_of(trained.rates[trained.point(rate)], walks))
-        basis = (
-            f"on {recogniser.source} it would accept {there} of strangers. The rate for these "
-            "recordings is not measured and may be far higher; a gallery "
-            f"of {MIN_PEOPLE} people measures it"
-        )
-        return Threshold(-limit, None, basis)
-    own, own_rate = local.calibration, _each_of(chance, local.trials)
-    if fmr:
-        own.require_support(own_rate, f"the gallery's {local.people} people")
-    distance = own.threshold(own_rate)
-    if not own.supports(own_rate):
-        distance = min(distance, limit * spread + mean)
-    measured = _any_of(own.rate_at(distance), local.trials)
-    basis = (
-        f"a stranger passes it at most about {percent(measured)} of the time, as "
-        f"measured among the gallery's {local.people} people"
-    )
-    return Threshold(-(distance - mean) / spread, measured, basis)
-
-
-def identification(
-    compared: Compared,
-    subjects: Int[np.ndarray, " gallery"],
-    names: list[str],
-    threshold: Threshold,
-    top: int,
-) -> Identification:
-    """Each person scores as their nearest walk. A tie for first place names nobody."""
+def identification(query: Query, fmr: float | None, top: int, closed_set: bool) -> Identification:
+    """A tie for first place names nobody."""
     require(top > 0, "top must be at least 1.")
-    scores = np.full(len(names), -np.inf)
-    np.maximum.at(scores, subjects, -compared.normalised[0])
-    order = np.argsort(-scores, kind="stable")
-    is_alone = len(order) == 1 or scores[order[0]] > scores[order[1]]
-    is_named = is_alone and threshold.score is not None and scores[order[0]] > threshold.score
-    candidates = [Candidate(names[at], float(scores[at])) for at in order[:top]]
-    return Identification(candidates[0].subject if is_named else None, candidates, threshold)
+    require(not (closed_set and fmr), "A closed set has no strangers to accept. Drop --fmr.")
+    if closed_set:
+        basis = "everyone who passes is taken to be enrolled, so a stranger is named too"
+        verdict = Verdict("match", Threshold(None, None, basis))
+    else:
+        verdict = _decide(query, fmr)
+    scores = -query.crowd.nearest(query.distances)[query.ranked]
+    if verdict.decision == "match" and len(scores) > 1 and scores[0] == scores[1]:
+        remedy = "record another walk: the first two candidates tie"
+        verdict = dataclasses.replace(verdict, decision="undecided", remedy=remedy)
+    names = (query.crowd.names[person] for person in query.ranked[:top])
+    candidates = [*map(Candidate, names, scores[:top].tolist())]
+    return Identification(**vars(verdict), candidates=candidates)
 
 
-def verification(
-    recogniser: Recogniser, compared: Compared, fmr: float | None, local: Local | None = None
-) -> Verification:
-    threshold = choose_threshold(recogniser, compared, fmr, local)
-    score = float(-compared.normalised.min())
-    return Verification(threshold.score is not None and score > threshold.score, score, threshold)
+def verification(query: Query, fmr: float | None) -> Verification:
+    score = -float(query.distances[query.nearest_walk])
+    return Verification(**vars(_decide(query, fmr)), score=score)
 
 
 def require_threshold(recogniser: Recogniser) -> None:
-    require(recogniser.calibration, f"Cannot verify: {VOTES}. Fit another, such as best.")
+    votes = recogniser.model.method.votes
+    require(not votes, f"Cannot verify: {VOTES}. Fit another, such as best.")
 
 
 def verify(
@@ -167,10 +96,113 @@ def verify(
     reference: Any,
     fmr: float | None = None,
     fps: float = DEFAULT_FPS,
+    *,
+    cohort: Any = None,
 ) -> Verification:
-    """Whether two walks, each anything that `read_walk` takes, are of one person."""
+    """Whether two walks, each anything that `read_walk` takes, are of one person.
+
+    `cohort` is other people's walks from the same camera: a `Cohort`, or what one is made from.
+    """
     require_threshold(recogniser)
-    first, second = (
-        recogniser.embed([read_walk(walk, recogniser.size, fps)]) for walk in (probe, reference)
-    )
-    return verification(recogniser, recogniser.compare(first, second, np.zeros(1, int)), fmr)
+    walks = [read_walk(walk, recogniser.size, fps) for walk in (probe, reference)]
+    first, second = (recogniser.embed([walk]) for walk in walks)
+    crowd = Crowd(["the reference"], np.zeros(1, int), second)
+    if cohort is not None:
+        cohort = Cohort.of(cohort, fps)
+        crowd = crowd.join(*cohort.embedded(recogniser))
+        for walk in walks:
+            cohort.check_absent(recogniser, walk)
+    rates = measure(recogniser, crowd)
+    return verification(Query.of(recogniser, crowd, rates, first, np.zeros(1, int)), fmr)
+
+
+def _decide(query: Query, fmr: float | None) -> Verdict:
+    """A crowd from the same camera sets the threshold; failing that, the model may."""
+    check_rate(fmr)
+    if query.recogniser.model.method.votes:
+        remedy = "fit another method, or give --closed_set if everyone who passes is enrolled"
+        return Verdict("undecided", Threshold(None, None, VOTES), remedy)
+    if query.rates is None:
+        return _by_model(query, fmr, f"it takes {MIN_PEOPLE} people to measure one")
+    if not _is_like_the_crowd(query, query.rates):
+        verdict = _by_model(query, fmr, "the other people's walks look differently filmed")
+    else:
+        verdict = _by_crowd(query, query.rates, fmr)
+    return dataclasses.replace(verdict, warnings=_twin_warnings(query.crowd, query.rates))
+
+
+def _is_like_the_crowd(query: Query, rates: CrowdRates) -> bool:
+    """False where the probe and its match may owe their likeness to a camera of their own."""
+    apart = isolation(query.crowd, query.outlines, query.ranked[[0, 0]]).min()
+    unusual, isolated, near = rates.outline_limits
+    return bool(apart < unusual or (apart < isolated and query.difference < near))
+
+
+def _by_crowd(query: Query, rates: CrowdRates, fmr: float | None) -> Verdict:
+    first, trials = query.ranked[0], len(query.ranked)
+    nearest = query.crowd.nearest(query.distances)
+    nearest[(rates.twins == rates.twins[first]) & (np.arange(len(nearest)) != first)] = np.inf
+    margin = margins(nearest[None])[0, first]
+    among = f"these {query.crowd.count} people"
+    rate = (fmr or query.recogniser.rate) / trials
+    if fmr:
+        require_support(fmr, trials * rates.tail.lowest_rate, among)
+    limit = rates.tail.threshold(rate)
+    bound = min(trials * rates.everyone.bound(limit), 1)
+    basis = f"a stranger passes it at most {percent(bound)} of the time, as measured among {among}"
+    if rate < rates.tail.lowest_rate:
+        basis += f". So few prove no less; the threshold aims at {percent(rate * trials)}"
+    threshold = Threshold(float(margin - limit - nearest[first]), bound, basis)
+    if margin < limit:
+        return Verdict("match", threshold)
+    if margin < rates.tail.scores[0]:  # nearer than any two of them, so no reason to reject
+        return Verdict("undecided", threshold, MORE_PEOPLE)
+    return Verdict("no match", threshold)
+
+
+def _by_model(query: Query, fmr: float | None, why_not_the_crowd: str) -> Verdict:
+    calibration, check = query.recogniser.calibration, query.recogniser.camera
+    source, closed = query.recogniser.source, "; or give --closed_set to name the first candidate"
+    remedy = MORE_PEOPLE + closed * (len(query.ranked) > 1)
+
+    def undecided(why: str) -> Verdict:
+        return Verdict(
+            "undecided", Threshold(None, None, f"{why}, and {why_not_the_crowd}"), remedy
+        )
+
+    if calibration is None or check is None:
+        return undecided("this model cannot tell whether its own holds for these recordings")
+    walks = np.isin(query.crowd.people, query.ranked).sum()
+    if fmr and query.rates is None:
+        require_support(fmr, walks * calibration.rates[0], f"{source}, at {walks} comparisons")
+    if query.rates and query.recogniser.rate < walks * calibration.rates[0]:
+        return undecided("the model was calibrated on too few people for so many comparisons")
+    if camera.novelty(query.outlines).mean() > check.usual:
+        return undecided(f"the model's is for recordings like {source}, which these are not")
+    rate = (fmr or query.recogniser.rate) / walks
+    limit, point = calibration.threshold(rate), calibration.point(rate)
+    # Every walk is a chance to pass; the doubt in the measured rate comes with each person.
+    chances = walks * calibration.rates[point], len(query.ranked) * calibration.high[point]
+    bound = float(min(max(chances), 1))
+    basis = f"a stranger passes it at most {percent(bound)} of the time on recordings like {source}"
+    threshold = Threshold(-limit, bound, basis)
+    if query.distances[query.nearest_walk] >= limit:
+        return Verdict("no match", threshold)
+    if query.difference < check.strangers.threshold(rate):
+        return Verdict("match", threshold)
+    return undecided("the outlines differ, so the likeness could be the camera's")
+
+
+def _twin_warnings(crowd: Crowd, rates: CrowdRates) -> tuple[str, ...]:
+    groups, sizes = np.unique(rates.twins, return_counts=True)
+    warnings = []
+    for group in groups[sizes > 1]:
+        people = np.flatnonzero(rates.twins == group)
+        names = [f"'{crowd.names[at]}'" for at in people if at < len(crowd.names)]
+        if names:
+            names += ["someone in the cohort"] * (len(names) < len(people))
+            warnings.append(
+                f"These may be one person, so they do not set the threshold: {some(names)}. If "
+                "they are, remove one."
+            )
+    return tuple(warnings)

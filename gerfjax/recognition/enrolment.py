@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from typing import Any
 
@@ -18,11 +19,11 @@ PER_TRANSACTION = 256  # walks. An interrupted enrolment keeps those done, and c
 def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
     """Adds every usable walk, or those with the role gallery. Returns how many were new."""
     resolved = resolve(data=data, **settings)
-    recordings, notes = open_data(resolved)
+    recordings, notes, size = open_data(dataclasses.replace(resolved, size=gallery.size))
     recordings = [
         one for one in with_view(recordings, resolved.view) if one.label.role in ("", "gallery")
     ]
-    readings, added = zip(recordings, read_all(recordings, [], gallery.size), strict=True), 0
+    readings, added = zip(recordings, read_all(recordings, [], size), strict=True), 0
     while batch := list(itertools.islice(readings, PER_TRANSACTION)):
         usable = []
         for recording, (walk, _, said) in batch:

@@ -9,7 +9,7 @@ import logging
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,17 +17,27 @@ import gerfjax
 from gerfjax.errors import GerfjaxError, UnusableWalkError, require
 from gerfjax.pipeline.channel import aligned_empty
 from gerfjax.pipeline.extraction import template_of
-from gerfjax.recognition import database, decisions, model_file
-from gerfjax.recognition.calibration import Calibration
+from gerfjax.preprocessing.heading import faced_left
+from gerfjax.recognition import database, decisions, model_file, removal
+from gerfjax.recognition.answers import Identification, Verification
+from gerfjax.recognition.cohort import Cohort
+from gerfjax.recognition.crowd import Crowd, CrowdRates, measure
 from gerfjax.recognition.database import clean_name
-from gerfjax.recognition.decisions import Identification, Local, Verification
-from gerfjax.recognition.recogniser import Recogniser, read_walk
-from gerfjax.recognition.roster import OwnRates, Roster, measure_own_rates
+from gerfjax.recognition.recogniser import Embedded, Recogniser, read_walk
+from gerfjax.recognition.tail import Tail
 from gerfjax.recognition.training import default_recogniser
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
-from gerfjax.walk import Size, Walk
+from gerfjax.walk import Size, Walk, folded_name
 
 AT_A_TIME = 64  # walks to embed
+
+
+class Roster(NamedTuple):
+    """A gallery in memory, as it stood at one revision."""
+
+    revision: str
+    recogniser: Recogniser
+    crowd: Crowd
 
 
 class Gallery:
@@ -42,7 +52,7 @@ class Gallery:
         self._wanted = model_file.load_model(model) if isinstance(model, str | Path) else model
         self._loaded: tuple[str, Recogniser] | None = None
         self._roster: Roster | None = None
-        self._rates: tuple[str, OwnRates] | None = None
+        self._rates: tuple[str, Cohort | None, Crowd, CrowdRates | None] | None = None
 
     def people(self) -> dict[str, int]:
         """Each person's number of walks."""
@@ -65,7 +75,7 @@ class Gallery:
     def enroll_walks(self, walks: Iterable[tuple[str, Walk]]) -> int:
         """Adds pairs of a name and an aligned walk in one transaction."""
         with database.transaction(self.path, write=True, create=True) as connection:
-            recogniser = self._model(connection)
+            recogniser = self._model(connection, self._wanted)
             added = self._embed(connection, recogniser, self._insert(connection, recogniser, walks))
             if added:
                 database.new_revision(connection)
@@ -73,39 +83,58 @@ class Gallery:
 
     def remove(self, subject: str) -> int:
         """Overwrites all that the file holds of someone. Returns how many walks that was."""
-        return database.remove(self.path, subject)
+        return removal.remove(self.path, subject)
 
     def identify(
-        self, walk: Any, fmr: float | None = None, top: int = 5, fps: float = DEFAULT_FPS
+        self,
+        walk: Any,
+        fmr: float | None = None,
+        top: int = 5,
+        fps: float = DEFAULT_FPS,
+        *,
+        closed_set: bool = False,
+        cohort: Any = None,
     ) -> Identification:
-        """`fmr` is the chance that a stranger is taken for anyone in the gallery."""
-        roster = self._current()
-        recogniser = roster.recogniser
-        probe = recogniser.embed([read_walk(walk, recogniser.size, fps)])
-        compared = recogniser.compare(probe, roster.embeddings, roster.subjects)
-        rates = self._own_rates(roster)
-        local = Local(rates.search, 1, len(roster.names)) if rates else None
-        threshold = decisions.choose_threshold(recogniser, compared, fmr, local)
-        return decisions.identification(compared, roster.subjects, roster.names, threshold, top)
+        """Who is walking, or that it is nobody here, or that it cannot be told.
+
+        `fmr` is the chance that a stranger is taken for anyone in the gallery. `closed_set` names
+        the first candidate, for a study in which everyone who passes is enrolled. `cohort` is
+        other people's walks from the same camera: a `Cohort`, or what one is made from.
+        """
+        require(not closed_set or cohort is None, "A closed set needs no threshold. Drop --cohort.")
+        query = self._query(walk, fps, cohort, None, needs_rates=not closed_set)
+        return decisions.identification(query, fmr, top, closed_set)
 
     def verify(
-        self, subject: str, walk: Any, fmr: float | None = None, fps: float = DEFAULT_FPS
+        self,
+        subject: str,
+        walk: Any,
+        fmr: float | None = None,
+        fps: float = DEFAULT_FPS,
+        *,
+        cohort: Any = None,
     ) -> Verification:
         """Whether a walk is of the one person named."""
-        roster, subject = self._current(), clean_name(subject)
-        recogniser = roster.recogniser
-        decisions.require_threshold(recogniser)
-        if subject not in roster.names:
-            raise database.unknown_person(subject, roster.names)
-        rows = np.flatnonzero(roster.subjects == roster.names.index(subject))
-        probe = recogniser.embed([read_walk(walk, recogniser.size, fps)])
-        compared = recogniser.compare(
-            probe, [channel[rows] for channel in roster.embeddings], 0 * rows
-        )
-        rates = self._own_rates(roster)
-        return decisions.verification(
-            recogniser, compared, fmr, rates and Local(rates.pair, len(rows), len(roster.names))
-        )
+        return decisions.verification(self._query(walk, fps, cohort, clean_name(subject)), fmr)
+
+    def _query(
+        self, source: Any, fps: float, cohort: Any, claimed: str | None, needs_rates: bool = True
+    ) -> decisions.Query:
+        roster = self._current()
+        _, recogniser, crowd = roster
+        eligible, rates = np.arange(len(crowd.names)), None
+        if claimed is not None:
+            decisions.require_threshold(recogniser)
+            if claimed not in crowd.names:
+                raise database.unknown_person(claimed, crowd.names)
+            eligible = np.array([crowd.names.index(claimed)])
+        walk = read_walk(source, recogniser.size, fps)
+        if cohort is not None:
+            cohort = Cohort.of(cohort, fps)
+            cohort.check_absent(recogniser, walk)
+        if needs_rates:
+            crowd, rates = self._measured(roster, cohort)
+        return decisions.Query.of(recogniser, crowd, rates, recogniser.embed([walk]), eligible)
 
     def _stored_model(self, connection: sqlite3.Connection) -> Recogniser | None:
         (digest,) = connection.execute("SELECT model_digest FROM state").fetchone()
@@ -114,26 +143,24 @@ class Gallery:
             self._loaded = digest, model_file.from_bytes(data, f"The model in {self.path}")
         return self._loaded[1] if digest and self._loaded else None
 
-    def _model(self, connection: sqlite3.Connection) -> Recogniser:
+    def _model(self, connection: sqlite3.Connection, wanted: Recogniser | None) -> Recogniser:
         """Within a write: installs the wanted or default model, and embeds stored walks for it."""
         stored, embedded_by = connection.execute(
             "SELECT model_digest, embedded_by FROM state"
         ).fetchone()
-        if new := self._wanted or (None if stored else default_recogniser()):
+        if new := wanted or (None if stored else default_recogniser()):
             data = model_file.to_bytes(new)
             self._loaded = model_file.identity(data), new
             if self._loaded[0] != stored:
                 if stored:
                     logging.getLogger("gerfjax").info("%s: changing to the new model", self.path)
-                connection.execute("DELETE FROM model")
-                connection.execute("INSERT INTO model VALUES (?)", (data,))
-                connection.execute("UPDATE state SET model_digest = ?", self._loaded[:1])
+                database.store_model(connection, data, self._loaded[0])
                 embedded_by = None
         recogniser = self._stored_model(connection)
         assert recogniser
         if embedded_by != gerfjax.__version__:
             connection.execute("DELETE FROM embeddings")
-            self._embed(connection, recogniser, database.stored_walks(connection))
+            self._embed(connection, recogniser, _stored_walks(connection))
             connection.execute("UPDATE state SET embedded_by = ?", (gerfjax.__version__,))
             database.new_revision(connection)
         return recogniser
@@ -144,8 +171,16 @@ class Gallery:
         recogniser: Recogniser,
         walks: Iterable[tuple[str, Walk]],
     ) -> Iterator[tuple[int, str, Walk]]:
+        names = {name for (name,) in connection.execute("SELECT DISTINCT subject FROM walks")}
+        spellings = {folded_name(name): name for name in names}
         for name, walk in walks:
             name, query = clean_name(name), "SELECT subject FROM walks WHERE digest = ?"
+            spelt = spellings.setdefault(folded_name(name), name)
+            require(
+                name == spelt or name in names,
+                f"'{name}' and '{spelt}' differ only in case or spacing. For one person, write "
+                f"'{spelt}'; for two, give names that are further apart.",
+            )
             if known := connection.execute(query, (database.digest_of(walk),)).fetchone():
                 require(
                     known[0] == name,
@@ -164,14 +199,14 @@ class Gallery:
         count = 0
         while batch := list(itertools.islice(walks, AT_A_TIME)):
             try:
-                channels = recogniser.embed([walk for _, _, walk in batch])
+                channels, outlines = recogniser.embed([walk for _, _, walk in batch])
             except UnusableWalkError as error:
                 raise GerfjaxError(
                     f"{self.path} is unchanged, since its model cannot "
                     f"use one of the walks: {error}."
                 ) from error
             rows = [
-                (number, database.pack_embedding([c[at] for c in channels]))
+                (number, database.pack_embedding([part[at] for part in (*channels, outlines)]))
                 for at, (number, _, _) in enumerate(batch)
             ]
             connection.executemany("INSERT INTO embeddings VALUES (?, ?)", rows)
@@ -179,6 +214,8 @@ class Gallery:
         return count
 
     def _current(self) -> Roster:
+        if self._roster is None:
+            self._renew_embeddings()
         with database.transaction(self.path) as connection:
             revision, embedded_by = connection.execute(
                 "SELECT revision, embedded_by FROM state"
@@ -197,10 +234,8 @@ class Gallery:
                     for (data,) in connection.execute("SELECT data FROM embeddings ORDER BY id")
                 )
             else:  # another release may embed differently, and the frames are what lasts
-                rows = (
-                    [c[0] for c in recogniser.embed([walk])]
-                    for _, _, walk in database.stored_walks(connection)
-                )
+                singles = (recogniser.embed([walk]) for _, _, walk in _stored_walks(connection))
+                rows = ([part[0] for part in (*one.channels, one.outlines)] for one in singles)
             embeddings: list[np.ndarray] = []
             for at, row in zip(range(len(subjects)), rows, strict=True):
                 embeddings = embeddings or [
@@ -209,36 +244,56 @@ class Gallery:
                 for channel, part in zip(embeddings, row, strict=True):
                     channel[at] = part
         names, numbers = np.unique(np.array(subjects, object), return_inverse=True)
-        self._roster = Roster(revision, recogniser, names.tolist(), numbers, embeddings)
+        crowd = Crowd(names.tolist(), numbers, Embedded(embeddings[:-1], embeddings[-1]))
+        self._roster = Roster(revision, recogniser, crowd)
         return self._roster
 
-    def _own_rates(self, roster: Roster) -> OwnRates | None:
+    def _renew_embeddings(self) -> None:
+        """Replaces what another release derived from the frames, if the file can be written."""
+        with database.transaction(self.path) as connection:
+            state = connection.execute("SELECT model_digest, embedded_by FROM state").fetchone()
+        if state[0] and state[1] != gerfjax.__version__:
+            with (
+                contextlib.suppress(GerfjaxError),
+                database.transaction(self.path, write=True, wait=0) as connection,
+            ):
+                self._model(connection, None)
+
+    def _measured(self, roster: Roster, cohort: Cohort | None) -> tuple[Crowd, CrowdRates | None]:
+        if self._rates is None or self._rates[:2] != (roster.revision, cohort):
+            if cohort is None:
+                self._rates = roster.revision, None, roster.crowd, self._own_rates(roster)
+            else:
+                crowd = roster.crowd.join(*cohort.embedded(roster.recogniser))
+                self._rates = roster.revision, cohort, crowd, measure(roster.recogniser, crowd)
+        return self._rates[2:]
+
+    def _own_rates(self, roster: Roster) -> CrowdRates | None:
         """Measured at the first query after a change, and kept in the file if it can be written."""
-        if len(roster.names) < decisions.MIN_PEOPLE or not roster.recogniser.calibration:
-            return None
         key = f"{roster.revision} {gerfjax.__version__}"
-        if self._rates is None or self._rates[0] != key:
-            with database.transaction(self.path) as connection:
-                kept = connection.execute(
-                    "SELECT arrays FROM derived WHERE revision = ?", (key,)
-                ).fetchone()
-                saved = kept and OwnRates(
-                    **{k: Calibration(*v) for k, v in database.unpack(kept[0]).items()}
+        with database.transaction(self.path) as connection:
+            query = "SELECT arrays FROM derived WHERE revision = ?"
+            if kept := connection.execute(query, (key,)).fetchone():
+                fields = list(database.unpack(kept[0]).values())
+                size = len(Tail._fields)
+                return CrowdRates(Tail(*fields[:size]), Tail(*fields[size:-2]), *fields[-2:])
+        if rates := measure(roster.recogniser, roster.crowd):
+            fields = [*rates.tail, *rates.everyone, *rates[2:]]
+            data = database.pack(**{str(at): field for at, field in enumerate(fields)})
+            with (
+                contextlib.suppress(GerfjaxError),
+                database.transaction(self.path, write=True, wait=0) as connection,
+            ):
+                connection.execute(
+                    "INSERT INTO derived SELECT ?, ? FROM state WHERE revision = ?",
+                    (key, data, roster.revision),
                 )
-            self._rates = key, saved or measure_own_rates(roster)
-            if not saved:
-                data = database.pack(
-                    **{k: np.array(v) for k, v in self._rates[1]._asdict().items()}
-                )
-                with (
-                    contextlib.suppress(GerfjaxError),
-                    database.transaction(self.path, write=True, wait=0) as connection,
-                ):
-                    connection.execute(
-                        "INSERT INTO derived SELECT ?, ? FROM state WHERE revision = ?",
-                        (key, data, roster.revision),
-                    )
-        return self._rates[1]
+        return rates
+
+
+def _stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Walk]]:
+    for number, name, walk in database.stored_walks(connection):
+        yield number, name, faced_left(walk)
 
 
 def _without_pictures(walk: Walk, recogniser: Recogniser) -> Walk:

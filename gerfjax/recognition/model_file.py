@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
 import functools
 import hashlib
 import itertools
@@ -19,19 +20,22 @@ import gerfjax
 from gerfjax.errors import GerfjaxError, require
 from gerfjax.files import atomic, new_file
 from gerfjax.pipeline.channel import Channel
-from gerfjax.pipeline.model import Model
+from gerfjax.pipeline.model import Model, Sample, with_units
 from gerfjax.pipeline.recipe import parse_method
 from gerfjax.recognition.calibration import Calibration, check_rate
+from gerfjax.recognition.camera import CameraCheck, Whitening
+from gerfjax.recognition.database import model_metadata
 from gerfjax.recognition.recogniser import Recogniser
-from gerfjax.settings import Settings
+from gerfjax.recognition.tail import Tail
+from gerfjax.settings import DEFAULT_SIZE, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 900 << 20  # a gallery keeps its model in one SQLite value, of at most 1 GB
 PREPROCESSING = {"centre": "head and shoulders", "facing": "left"}
 
 
 def save_model(recogniser: Recogniser, path: str | Path, overwrite: bool = False) -> None:
-    """Readable by its owner only, since the cohort holds templates of the training subjects."""
+    """Readable by its owner only, since its state is made from the training subjects' walks."""
     data = to_bytes(recogniser)
     from_bytes(data, "The model")  # a state that does not survive saving must fail now
     with atomic(new_file(path, overwrite)) as draft:
@@ -75,6 +79,8 @@ def to_bytes(recogniser: Recogniser) -> bytes:
         "states": [[pack(c.states) for c in channels] for channels in recogniser.model.channels],
         "cohort": [pack(recogniser.cohort.get(feature)) for feature in method.features],
         "calibration": pack(recogniser.calibration),
+        "units": [[c.unit for c in channels] for channels in recogniser.model.channels],
+        "camera": pack(recogniser.camera),
         "fmr": recogniser.rate,
         "fitted_on": recogniser.source,
     }
@@ -96,7 +102,7 @@ def from_bytes(data: bytes, where: str) -> Recogniser:
     damaged = f"{where} is damaged, or no gerfjax model. Copy or fit it again."
     try:
         arrays = safetensors.numpy.load(data)
-        metadata = _metadata(data)
+        metadata = model_metadata(data)
         version = int(metadata["format_version"])
         is_whole = version > FORMAT_VERSION or metadata["sha256"] == _checksum(
             metadata["model"], arrays
@@ -124,11 +130,7 @@ def from_bytes(data: bytes, where: str) -> Recogniser:
 
 def identity(data: bytes) -> str:
     """The same for two files of one model, whose bytes may be in another order."""
-    return _metadata(data)["sha256"]
-
-
-def _metadata(data: bytes) -> dict[str, str]:
-    return json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
+    return model_metadata(data)["sha256"]
 
 
 def _checksum(text: str, arrays: dict[str, np.ndarray]) -> str:
@@ -164,17 +166,33 @@ def _unpack(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Recogniser
     }
     calibration = header["calibration"] and Calibration(*unpack(header["calibration"]))
     check_rate(rate := float(header["fmr"]))
-    size = Settings.of(size=header["preprocessing"]["size"]).size
-    recogniser = Recogniser(
-        Model(method, channels), size, cohort, calibration, rate, str(header["fitted_on"])
+    size = Settings.of(size=header["preprocessing"]["size"]).size or DEFAULT_SIZE
+    require(
+        PREPROCESSING.items() <= header["preprocessing"].items(),
+        "It centres or faces its walks by a rule that this release does not have. Fit it again.",
     )
+    camera = None
+    if packed := header.get("camera"):
+        whitening, usual, strangers = unpack(packed)
+        camera = CameraCheck(Whitening(*whitening), usual, Tail(*strangers))
+    model = Model(method, channels)
     shapes = {field.shape for field in calibration or [np.zeros(1)]}
     if not all(channels) or len(shapes) > 1 or min(itertools.chain(*shapes)) < 1:
         raise ValueError("no channels, or a ragged calibration")
-    for chain, channel in recogniser.channels:
+    for chain, channel in model.paths:
         if (
             chain.feature in cohort
             and math.prod(channel.shape_after(cohort[chain.feature].shape[1:])) > 1 << 26
         ):
             raise ValueError("an embedding of absurd size")
-    return recogniser
+    if "units" in header:
+        pairs = zip(channels, header["units"], strict=True)
+        channels = tuple(
+            tuple(dataclasses.replace(c, unit=float(u)) for c, u in zip(*pair, strict=True))
+            for pair in pairs
+        )
+        model = Model(method, channels)
+    elif cohort:
+        rows = np.arange(len(cohort[method.features[0]]))
+        model = with_units(model, Sample(cohort, rows, rows))
+    return Recogniser(model, size, calibration, camera, rate, str(header["fitted_on"]), cohort)

@@ -13,35 +13,36 @@ import numpy as np
 from gerfjax import devices
 from gerfjax.contract import Rows
 from gerfjax.errors import UnusableWalkError
-from gerfjax.pipeline.channel import Channel
 from gerfjax.pipeline.extraction import load_walk, template_of
-from gerfjax.pipeline.fusion import EVERYONE
+from gerfjax.pipeline.fusion import z_normalise
 from gerfjax.pipeline.model import Model
-from gerfjax.pipeline.recipe import Chain
 from gerfjax.pipeline.step import Step
 from gerfjax.reading import images
 from gerfjax.reading.layout import load_leaf
 from gerfjax.reading.single import single_leaf
 from gerfjax.recognition.calibration import DEFAULT_RATE, Calibration, percent
+from gerfjax.recognition.camera import OUTLINE, CameraCheck
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 from gerfjax.walk import Clip, Label, Note, Recording, Size, Walk, log_notes
 
 if TYPE_CHECKING:
     from jaxtyping import Float, Int
 
-    Embeddings = list[Float[np.ndarray, "walks ..."]]  # an array for each channel
+TILE = 1024  # gallery walks in one comparison
 
 
-class Compared(NamedTuple):
-    """Distances, and each probe's mean and spread over the cohort: 0 and 1 if there is none."""
+class Embedded(NamedTuple):
+    """Walks as a recogniser compares them."""
 
-    distances: Float[np.ndarray, "probes gallery"]
-    mean: Float[np.ndarray, "probes 1"]
-    spread: Float[np.ndarray, "probes 1"]
+    channels: list[Float[np.ndarray, "walks ..."]]
+    outlines: Float[np.ndarray, "walks strips size"]  # for the checks on the camera
 
-    @property
-    def normalised(self) -> Float[np.ndarray, "probes gallery"]:
-        return (self.distances - self.mean) / self.spread
+    def take(self, rows: Any) -> Embedded:
+        return Embedded([channel[rows] for channel in self.channels], self.outlines[rows])
+
+    def join(self, other: Embedded) -> Embedded:
+        channels = [*map(np.concatenate, zip(self.channels, other.channels, strict=True))]
+        return Embedded(channels, np.concatenate([self.outlines, other.outlines]))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,15 +51,19 @@ class Recogniser:
 
     model: Model
     size: Size
-    cohort: Mapping[Step, Float[np.ndarray, "cohort ..."]]  # training templates; may be empty
-    calibration: Calibration | None = None  # of normalised distances; None for a method that votes
+    calibration: Calibration | None = None  # None if no pair of walks has a distance of its own
+    camera: CameraCheck | None = None  # None in a model of format 1
     rate: float = DEFAULT_RATE
     source: str = ""  # the data that it was fitted and calibrated on
+    # Format 1 only: training templates, over which each probe's distances are normalised.
+    cohort: Mapping[Step, Float[np.ndarray, "cohort ..."]] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
         lines = [f"Method: {self.model.method}", f"Fitted on: {self.source}"]
         if not (known := self.calibration):
-            return "\n".join([*lines, "It votes, so it ranks candidates but has no threshold."])
+            return "\n".join(
+                [*lines, "It votes or learns from the gallery, so it has no threshold."]
+            )
         for point in sorted({known.point(rate) for rate in (self.rate, 1e-1, 1e-2, 1e-3, 1e-4)}):
             rate, threshold, low, high, misses = (field[point] for field in known)
             lines.append(
@@ -68,57 +73,54 @@ class Recogniser:
             )
         return "\n".join(lines)
 
-    @property
-    def channels(self) -> list[tuple[Chain, Channel]]:
-        pairs = zip(self.model.method.chains, self.model.channels, strict=True)
-        return [(chain, channel) for chain, channels in pairs for channel in channels]
-
     def embed_rows(
         self, templates: Mapping[Step, Rows], rows: Int[np.ndarray, " walks"]
-    ) -> Embeddings:
+    ) -> list[Float[np.ndarray, "walks ..."]]:
         return list(
             devices.issue(
-                lambda pair: pair[1].embed(templates[pair[0].feature], rows), self.channels
+                lambda path: path[1].embed(templates[path[0].feature], rows), self.model.paths
             )
         )
 
-    def embed(self, walks: Sequence[Walk]) -> Embeddings:
-        sized = [dataclasses.replace(walk, size=self.size) for walk in walks]
+    def embed(self, walks: Sequence[Walk]) -> Embedded:
+        sized = [walk.at_size(self.size) for walk in walks]
         templates = {
-            f: np.stack([template_of(f, walk) for walk in sized])
-            for f in self.model.method.features
+            feature: np.stack([template_of(feature, walk) for walk in sized])
+            for feature in (*self.model.method.features, OUTLINE)
         }
-        return self.embed_rows(templates, np.arange(len(walks)))
+        outlines = templates[OUTLINE]
+        return Embedded(
+            self.embed_rows(templates, np.arange(len(walks))),
+            self.camera.whitening.apply(outlines) if self.camera else outlines,
+        )
 
     @functools.cached_property
-    def _crowd(self) -> Embeddings | None:
-        sizes = [len(templates) for templates in self.cohort.values()]
-        return self.embed_rows(self.cohort, np.arange(sizes[0])) if sizes else None
+    def _embedded_cohort(self) -> list[np.ndarray]:
+        if not self.cohort or self.model.method.adapts:  # nobody knows whose those walks are
+            return []
+        return self.embed_rows(self.cohort, np.arange(len(next(iter(self.cohort.values())))))
 
-    def compare(
-        self, probes: Embeddings, gallery: Embeddings, subjects: Int[np.ndarray, " gallery"]
-    ) -> Compared:
-        """Channels are normalised over the cohort, so a gallery of one is as good as any."""
-        count, crowd = len(subjects), self._crowd
-        position = {id(channel): index for index, (_, channel) in enumerate(self.channels)}
-        labels = np.arange(count + len(crowd[0])) if crowd else subjects
+    def distances(
+        self, probes: Sequence[np.ndarray], gallery: Sequence[np.ndarray], subjects: np.ndarray
+    ) -> Float[np.ndarray, "probes gallery"]:
+        """Between embedded channels. `subjects` says whose the gallery's walks are."""
+        count, cohort = len(subjects), self._embedded_cohort
+        labels = np.unique(subjects, return_inverse=True)[1]
+        if cohort:
+            labels = np.pad(labels, (0, len(cohort[0])), constant_values=-1)
 
-        def distances(chain: Chain, channel: Channel) -> np.ndarray:
-            index = position[id(channel)]
-            tiles = [gallery[index][start : start + 1024] for start in range(0, count, 1024)]
-            return channel.distances(
-                probes[index], iter(tiles + ([crowd[index]] if crowd else [])), labels
-            )
+        def of_path(at: int) -> np.ndarray:
+            tiles = [gallery[at][start : start + TILE] for start in range(0, count, TILE)]
+            channel = self.model.paths[at][1]
+            return channel.distances(probes[at], iter(tiles + cohort[at : at + 1]), labels)
 
-        fused = self.model.fused(
-            distances, [len(labels)], slice(count, None) if crowd else EVERYONE
-        )
-        if not crowd:
-            return Compared(fused, np.zeros((len(fused), 1)), np.ones((len(fused), 1)))
-        among = fused[:, count:]
-        return Compared(
-            fused[:, :count], among.mean(1, keepdims=True), among.std(1, keepdims=True) + 1e-12
-        )
+        crowd = slice(count, None) if cohort else None
+        fused = self.model.fused(of_path, [len(labels)], crowd)
+        return z_normalise(fused, crowd)[:, :count] if crowd else fused
+
+    def without_templates(self) -> Recogniser:
+        """Without the training templates of format 1, and the thresholds that rest on them."""
+        return dataclasses.replace(self, cohort={}, calibration=None) if self.cohort else self
 
 
 def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) -> Walk:

@@ -1,5 +1,6 @@
 """Every dataset end to end, on synthetic trees of the published shape and counts."""
 
+import collections
 import functools
 import json
 from pathlib import Path
@@ -8,8 +9,12 @@ import numpy as np
 import pytest
 
 import gerfjax
-from gerfjax.data.loading import open_data, plan_for
+from gerfjax.data.loading import open_data, plan_for, training_recordings
+from gerfjax.data.plan import make_plan
+from gerfjax.data.splits import Split
 from gerfjax.settings import Settings
+from gerfjax.walk import Label, Recording
+from gerfjax_datasets import ou_isir_lp_bag
 from tests import support
 
 CONFIGS = Path(__file__).parents[2] / "experiments" / "configs"
@@ -127,6 +132,69 @@ def test_casia_b_cross_view(casia_b, tmp_path):
     assert len((tmp_path / "cells.csv").read_text().splitlines()) == 1 + 3 * 121
 
 
+@pytest.mark.parametrize(
+    ("views", "names"),
+    [
+        (3, ["nm_partial", "nm_same_view_partial"]),
+        (1, ["nm_same_view_partial", "bg_same_view_partial"]),
+    ],
+)
+def test_means_over_some_of_the_views_get_another_name(casia_b, tmp_path, views, names):
+    pattern = (
+        rf"(?P<subject>\d+)-(?P<walk>..-..)-(?P<view>{'|'.join(['090', '072', '108'][:views])})"
+    )
+    results = gerfjax.evaluate(
+        casia_b,
+        dataset="casia_b",
+        protocol="lt",
+        pattern=pattern,
+        methods="gei",
+        size=SIZE,
+        out=tmp_path,
+    )
+    assert results.probe_sets[:2] == names and "ends in _partial" in str(results)
+
+
+def test_counts_are_those_of_each_model(casia_b):
+    results = gerfjax.evaluate(
+        casia_b, dataset="casia_b", protocol="gerf", methods="gei", size=SIZE
+    )
+    assert "For each of 3 models: Training: 18 to 24 walks of 3 subjects" in results.description
+
+
+@pytest.mark.parametrize("protocol", ["side", "gerf", "lt", "default"])
+def test_fit_trains_on_what_evaluate_trains_on(casia_b, protocol):
+    settings = Settings.of(data=casia_b, dataset="casia_b", protocol=protocol)
+    plan = plan_for(settings, open_data(settings))
+    expected = {plan.recordings[row].where for round_ in plan.rounds for row in round_.train}
+    assert {one.where for one in training_recordings(settings).recordings} == expected
+
+
+def test_fit_refuses_where_evaluate_does(casia_b, geis, tmp_path):
+    with pytest.raises(gerfjax.GerfjaxError, match="no one training set"):
+        gerfjax.fit(casia_b, dataset="casia_b", protocol="dev_splits")
+    speeds = archive(tmp_path, treadmill((f"{s:05d}/probe_2km", s) for s in range(7)))
+    with pytest.raises(gerfjax.GerfjaxError, match="give it as --split"):
+        gerfjax.fit(speeds, dataset="ou_isir_treadmill_a")
+    with pytest.raises(gerfjax.GerfjaxError, match="In both training and test: 11"):
+        gerfjax.fit(gerfjax.from_arrays(*geis, role=["train"] * 47 + ["probe"]))
+
+
+@pytest.mark.parametrize(
+    "layout", ["{s:03d}/nm-01/090", "{s:03d}/w/090 {s:03d}/w/018", "{s:03d}/w"]
+)
+@pytest.mark.parametrize("follows", [False, True])
+def test_a_walk_faces_left_whatever_it_is_named_or_lies_beside(tmp_path, layout, follows):
+    masks = gerfjax.align(support.clip(0)).frames if follows else support.clip(0).masks
+    for folder in layout.split():
+        for subject, turn in ((1, 1), (2, -1)):
+            support.write_frames(tmp_path / folder.format(s=subject), masks[:, :, ::turn])
+    found = gerfjax.extract(tmp_path, dataset="casia_b" if "nm" in layout else None)["templates"]
+    assert (
+        np.abs(found - gerfjax.extract(gerfjax.from_arrays([masks], "a"))["templates"]).max() < 0.01
+    )
+
+
 def test_casia_c(tmp_path):
     walks = ["fn00", "fn01", "fn02", "fs00", "fq00", "fb00"]
     inner = {
@@ -242,10 +310,25 @@ def test_lp_bag_full(tmp_path):
     )
     assert [results.records[0][key] for key in ("probes", "gallery", "rank1")] == [
         6,
-        5,
-        pytest.approx(500 / 6),
+        6,
+        100,
     ]
     assert any("lists A2, which is missing" in note.what for note in results.notes)
+
+
+def test_lp_bag_full_enrols_everyone_in_the_real_list(real_data):
+    rows = (real_data / "ou-isir-lp-bag-id-list.csv").read_text().splitlines()[3:]
+    walks = {
+        row[:5]: [w for w, mark in zip("123", row.split(",")[1:], strict=False) if mark == "1"]
+        for row in rows
+    }
+    tested = {s: own for s, own in walks.items() if "1" in own and len(own) > 1}
+    recordings = [Recording(Label(s, w), "", None) for s, own in tested.items() for w in own]
+    protocol = ou_isir_lp_bag.DATASET.protocols["full"]
+    plan = make_plan(protocol, recordings, Split((), tuple(tested)), None)
+    (gallery,) = plan.rounds[0].galleries
+    enrolled = collections.Counter(plan.recordings[row].label.walk for row in gallery)
+    assert enrolled == {"2": 57_059, "3": 1_141} and len(plan.rounds[0].probes) == 58_200
 
 
 @pytest.mark.parametrize("ready", [True, False])

@@ -7,7 +7,6 @@ from scipy.stats import zscore
 from sklearn.metrics import average_precision_score, roc_curve
 
 from gerfjax.evaluation import rates
-from gerfjax.evaluation.bootstrap import draw_subjects, interval, paired
 from gerfjax.evaluation.measures import MEASURES, Scores, measure
 
 PROBES, GALLERY = np.repeat(range(12), 2), np.repeat(range(12), 3)
@@ -26,7 +25,7 @@ def matrix(seed, decimals, gap=1.5):
 def measured(distances, probes=PROBES):
     figures, _ = measure(
         Scores(distances, np.arange(len(probes)), probes, GALLERY),
-        draw_subjects(probes.max() + 1, 0),
+        probes.max() + 1,
     )
     return dict(zip(MEASURES, figures.values / 100, strict=True)), figures
 
@@ -101,18 +100,11 @@ def test_the_open_set_rate():
     assert np.isnan(rates.open_set_rate(true, false, 0.01))
 
 
-def test_each_resample_is_the_figure_of_those_subjects():
-    distances = matrix(1, 6)
+@given(seeds, decimals)
+def test_the_subjects_shares_add_up_to_each_figure(seed, decimals):
+    distances = matrix(seed, decimals)
     _, figures = measured(distances)
-    hits = SAME[np.arange(24), distances.argmin(1)]
-    for draw, replicate in zip(draw_subjects(12, 0)[:20], figures.replicates.T / 100, strict=False):
-        assert replicate[0] == pytest.approx(np.average(hits, weights=draw[PROBES]))
-        assert replicate[3] == pytest.approx(
-            reference_eer(distances, weights=np.repeat(draw[PROBES], 36)), abs=0.005
-        )
-
-
-def test_intervals_and_paired_tests():
-    assert interval(np.arange(1001.0)) == pytest.approx((25, 975))
-    assert paired(0, np.zeros(999)).p == 1
-    assert paired(1, np.ones(999)).p == 0.002
+    np.testing.assert_allclose(figures.shares.sum(1), figures.values[:5], atol=1e-9)
+    np.testing.assert_allclose(figures.weights, 100 / 12)
+    is_first = distances.min(1, where=SAME, initial=9) < distances.min(1, where=~SAME, initial=9)
+    np.testing.assert_allclose(figures.shares[0], 100 * is_first.reshape(12, 2).sum(1) / 24)

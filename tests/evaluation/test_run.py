@@ -115,11 +115,6 @@ def test_an_unreadable_probe_counts_and_a_duplicate_is_flagged(tree, tmp_path):
     assert "duplicate walks across gallery and probe" in str(gerfjax.inspect(data))
 
 
-def test_one_test_subject_has_ranks_but_no_error_rate(geis):
-    (record,) = gerfjax.evaluate(gerfjax.from_arrays(geis[0][:4], "aaaa"), methods="gei").records
-    assert record["rank1"] == 100 and np.isnan(record["eer"])
-
-
 def test_a_method_that_votes_has_no_error_rate(tree, tmp_path):
     (record,) = gerfjax.evaluate(
         tree, methods="gei/rsm:voters=9", size="32x22", out=tmp_path

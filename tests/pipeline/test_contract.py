@@ -53,7 +53,7 @@ def test_every_plugin(plugin, population):
     np.testing.assert_allclose(
         scores(fitted, probes[3:4]), found[3:4], atol=2e-3 * np.abs(found).max()
     )
-    saved = model_file.to_bytes(gerfjax.Recogniser(fitted, (64, 44), {}))
+    saved = model_file.to_bytes(gerfjax.Recogniser(fitted, (64, 44)))
     np.testing.assert_array_equal(scores(model_file.from_bytes(saved, "saved").model), found)
 
     # No product is left to a GPU's TF32.
@@ -137,7 +137,7 @@ def test_a_feature_is_computed_once_for_all_methods(scratch_registry, tree):
 
 def test_a_fusion_is_the_weighted_sum_of_normalised_scores(geis):
     def scores(method):
-        found = gerfjax.fit_model(method, *geis).distances(geis[0][:5], geis[0][5:])
+        found = gerfjax.fit_model(method, *geis).distances(geis[0][:5], geis[0][5:], normalise=True)
         return (
             found
             if "+" in method
@@ -147,6 +147,33 @@ def test_a_fusion_is_the_weighted_sum_of_normalised_scores(geis):
     np.testing.assert_allclose(
         scores("gei@0.55+geni@0.45"), 0.55 * scores("gei") + 0.45 * scores("geni"), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("method", ["sd_gerf", "sd_gerf/min", "gei@0.6+gei_lda@0.4"])
+def test_a_pairs_distance_is_its_own(geis, method):
+    model = gerfjax.fit_model(method, geis[0][:32], geis[1][:32])
+    whole = model.distances(geis[0][32:], geis[0][32:])
+    np.testing.assert_allclose(whole.diagonal(), 0, atol=5e-3)
+    alone = [model.distances(geis[0][32:33], geis[0][at : at + 1]).item() for at in (33, 37)]
+    np.testing.assert_allclose(alone, whole[0, [1, 5]], rtol=1e-3)
+    assert 0 < alone[0] < alone[1]
+
+
+def test_every_step_and_channel_gets_its_own_key(scratch_registry, geis):
+    keys = []
+
+    @gerfjax.register_transform("forked")
+    class Forked:
+        def fit(self, batches, key):
+            keys.append(tuple(jax.random.key_data(key).tolist()))
+            return gerfjax.Channels([None, None])
+
+        def transform(self, state, template):
+            return template
+
+    for seed in (0, 1):
+        gerfjax.fit_model("gei/forked/forked/euclidean+gei/forked/euclidean", *geis, seed)
+    assert len(set(keys)) == len(keys) == 8
 
 
 def test_a_plugins_own_dataclass_state_survives_saving(scratch_registry, geis):
@@ -165,7 +192,7 @@ def test_a_plugins_own_dataclass_state_survives_saving(scratch_registry, geis):
 
     fitted = gerfjax.fit_model("gei/scaled/euclidean", *geis)
     loaded = model_file.from_bytes(
-        model_file.to_bytes(gerfjax.Recogniser(fitted, (64, 44), {})), "saved"
+        model_file.to_bytes(gerfjax.Recogniser(fitted, (64, 44))), "saved"
     ).model
     np.testing.assert_array_equal(
         loaded.distances(geis[0], geis[0]), fitted.distances(geis[0], geis[0])

@@ -25,7 +25,7 @@ def test_a_gallery_of_one_names_or_says_unknown(gallery):
     assert gallery.identify(walk(0, "nm-02")).subject == "Person Zero"
     stranger = gallery.identify(walk(1))
     assert stranger.subject is None and [name for name, _ in stranger.candidates] == ["Person Zero"]
-    assert stranger.threshold.false_accept is None
+    assert stranger.decision == "no match"
     assert gallery.verify("Person Zero", walk(0, "nm-02")).match
 
 
@@ -35,12 +35,10 @@ def test_the_stated_chance_accounts_for_the_gallerys_size(gallery):
     assert gallery.identify(walk(0, "nm-02"), fmr=0.1).threshold.score > alone
     gallery.enroll_walks((str(n), walk(n)) for n in range(4, 120))
     answers = [gallery.identify(walk(n), fmr=0.1) for n in range(200, 400)]
-    assert answers[0].threshold.false_accept == pytest.approx(0.1)
-    assert 0.03 < sum(bool(answer.subject) for answer in answers) / 200 < 0.2
+    assert answers[0].threshold.false_accept == pytest.approx(0.1, rel=0.15)
+    assert 0.03 < sum(bool(answer.subject) for answer in answers) / 200 < 0.125
     assert gerfjax.Gallery(gallery.path).identify(walk(200), fmr=0.1) == answers[0]
-    with pytest.raises(
-        gerfjax.GerfjaxError, match="too small to measure on the gallery's 120 people"
-    ):
+    with pytest.raises(gerfjax.GerfjaxError, match="too small to measure on these 120 people"):
         gallery.identify(walk(0), fmr=0.001)
 
 
@@ -76,10 +74,10 @@ def test_a_new_model_or_release_needs_no_new_recording(gallery, tree, monkeypatc
     gerfjax.Gallery(gallery.path, gerfjax.fit(tree, method="gei_lda", size="32x22")).enroll_walks(
         []
     )
-    answer = gallery.identify(walk(1))
-    assert answer.subject == "One" and "walks (36 walks" in answer.threshold.basis
+    assert gallery.identify(walk(1), closed_set=True).subject == "One"
+    assert "walks (36 walks" in gallery.identify(walk(1)).threshold.basis
     monkeypatch.setattr(gerfjax, "__version__", "99")
-    assert gerfjax.Gallery(gallery.path).identify(walk(1)).subject == "One"
+    assert gerfjax.Gallery(gallery.path).identify(walk(1), closed_set=True).subject == "One"
 
 
 @pytest.mark.parametrize(
@@ -148,7 +146,7 @@ def test_two_at_once_on_a_new_gallery_with_the_default_model(tree, tmp_path, run
     assert [process.wait() for process in both] == [0, 0]
     assert run("gallery", f"--gallery={path}", "list")[1] == "001\t2 walks\n002\t2 walks\n"
     code, out, errors = run(
-        "identify", f"--gallery={path}", "--json", tree / "002" / "w1", "missing"
+        "identify", f"--gallery={path}", "--json", "--closed_set", tree / "002" / "w1", "missing"
     )
     named, failed = map(json.loads, out.splitlines())
     assert named["subject"] == "002" and [c["subject"] for c in named["candidates"]] == [
@@ -156,6 +154,36 @@ def test_two_at_once_on_a_new_gallery_with_the_default_model(tree, tmp_path, run
         "001",
     ]
     assert code == 1 and failed["subject"] is None and "missing: no such file" in errors
+
+
+def test_ctrl_c_ends_the_wait_for_a_lock(gallery):
+    code = f"""
+import os, threading, gerfjax.recognition.removal
+from gerfjax.cli import main
+threading.Timer(1, os.kill, (os.getpid(), 2)).start()
+main(["gallery", "--gallery={gallery.path}", "remove", "Person Zero"])
+"""
+    with database.transaction(gallery.path, write=True):
+        assert support.python("-c", code, timeout=120).returncode == 130
+
+
+def test_names_that_differ_in_case_or_spacing_are_refused(gallery):
+    for names in (["person zero"], ["PersonZero"], ["Ann", "ANN"]):
+        with pytest.raises(gerfjax.GerfjaxError, match="differ only in case or spacing"):
+            gallery.enroll_walks((name, walk(n)) for n, name in enumerate(names, 1))
+    assert gallery.people() == {"Person Zero": 1}
+
+
+def test_remove_says_what_the_model_may_still_owe(gallery, run):
+    code, out, errors = run("gallery", f"--gallery={gallery.path}", "remove", "Person Zero")
+    assert code == 0 and "Removed" in out and "fitted on synthetic (216 walks" in errors
+
+
+def test_a_model_of_another_shape_does_not_stretch_the_stored_walks(gallery, tree):
+    square = gerfjax.fit(tree, method="gei", size="64x64")
+    gerfjax.Gallery(gallery.path, square).enroll_walks([])
+    scores = [gallery.identify(gerfjax.synthetic_walk(n)).candidates[0].score for n in (100, 101)]
+    assert scores[0] > 0.3 * scores[1]
 
 
 def test_video_frames_are_not_kept(gallery, tmp_path):

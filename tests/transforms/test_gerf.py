@@ -130,7 +130,8 @@ def test_distances_are_equation_8_normalised_and_fused(small, rule):
     model = gerfjax.fit_model(f"sd_gerf:responses=3/{rule}", levels / 255, subjects)
     assert (
         relative_error(
-            model.distances(levels[:9] / 255, levels[9:] / 255), getattr(normalised, rule)(2)
+            model.distances(levels[:9] / 255, levels[9:] / 255, normalise=True),
+            getattr(normalised, rule)(2),
         )
         < 1e-4
     )

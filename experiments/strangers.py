@@ -1,0 +1,176 @@
+"""How often strangers are named, beside the rate that the answers state."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import gerfjax
+from gerfjax.cli.command import Command
+from gerfjax.data.loading import open_data
+from gerfjax.pipeline.extraction import read_all
+from gerfjax.progress import track
+from gerfjax.recognition import decisions
+from gerfjax.recognition.answers import Verdict
+from gerfjax.recognition.crowd import Crowd, measure
+from gerfjax.recognition.recogniser import Embedded
+from gerfjax.settings import Settings
+
+SIZES = (1, 2, 4, 5, 10, 20, 50, 100)
+COHORT = 8
+STRANGERS = 12  # walks, for each gallery
+
+
+class Source(NamedTuple):
+    """People from one camera. `enrolled` and `probes` are the beginnings of walks' names."""
+
+    settings: dict[str, Any]
+    enrolled: tuple[str, ...]
+    probes: tuple[str, ...]
+
+
+class People(NamedTuple):
+    subjects: np.ndarray
+    is_enrolled: np.ndarray
+    is_probe: np.ndarray
+    embedded: Embedded
+
+
+class Tally(NamedTuple):
+    strangers: list[Verdict]
+    right: list[bool]  # for each true walk
+
+    def __str__(self) -> str:
+        named = np.mean([answer.decision == "match" for answer in self.strangers])
+        stated = np.mean([answer.threshold.false_accept or 0 for answer in self.strangers])
+        return f"{100 * named:.1f} ({100 * stated:.1f}) / {100 * np.mean(self.right):.0f}"
+
+
+def sources(folder: Path, views: str | None) -> dict[str, Source]:
+    gallery, probes = tuple(f"nm-0{n}" for n in range(1, 5)), ("nm-05", "nm-06")
+    kth = r"(?P<subject>person\d+)_walking_(?P<walk>d\d)_uncomp"
+    casia = {"data": folder / "casia-b-64-side.zip", "dataset": "casia_b"}
+    night = {"data": folder / "casia-c-30-subjects.zip", "dataset": "casia_c"}
+    found = {
+        "KTH": Source({"data": folder / "kth", "pattern": kth}, ("d1",), ("d3", "d4")),
+        "CASIA-C": Source(night, ("fn00", "fn01"), ("fn02", "fn03")),
+        "CASIA-B": Source(casia, gallery, probes),
+    }
+    for view in ("072", "108") if views else ():
+        found[f"CASIA-B {view}"] = Source(casia | {"data": views, "view": view}, gallery, probes)
+    return found
+
+
+def read(source: Source) -> list[tuple[str, str, gerfjax.Walk]]:
+    found = open_data(settings := Settings.of(**source.settings))
+    wanted = [
+        one
+        for one in found.recordings
+        if one.label.walk.startswith(source.enrolled + source.probes)
+        and settings.view in (None, one.label.view)
+    ]
+    walks = (reading.walk for reading in read_all(wanted, [], found.size))
+    pairs = zip(wanted, walks, strict=True)
+    return [(*one.label[:2], walk) for one, walk in pairs if walk and not walk.flaw]
+
+
+def embed(
+    model: gerfjax.Recogniser, source: Source, walks: list[tuple[str, str, gerfjax.Walk]]
+) -> People:
+    subjects, names, frames = zip(*walks, strict=True)
+    is_enrolled = np.array([name.startswith(source.enrolled) for name in names])
+    return People(np.array(subjects), is_enrolled, ~is_enrolled, model.embed(frames))
+
+
+def crowd_of(people: People, rows: np.ndarray) -> Crowd:
+    names, numbers = np.unique(people.subjects[rows], return_inverse=True)
+    return Crowd(names.tolist(), numbers, people.embedded.take(rows))
+
+
+def draws(people: People, size: int, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The subjects to enrol, and the others. At least one person is left to be a stranger."""
+    names, rng = np.unique(people.subjects[people.is_enrolled]), np.random.default_rng(size)
+    size = min(size, len(names) - 1)
+    for at in range(count):  # in turn, so that everyone is a stranger equally often
+        others = rng.permutation(np.delete(names, at % len(names)))
+        yield others[:size], np.append(names[at % len(names)], others[size:])
+
+
+def tally(
+    model: gerfjax.Recogniser, people: People, size: int, count: int, how: str = "identify"
+) -> Tally:
+    """`how` is identify, or verify of one walk: alone, or with a cohort."""
+    found, rng = Tally([], []), np.random.default_rng(0)
+    for enrolled, others in draws(people, size, count):
+        rows = np.flatnonzero(people.is_enrolled & np.isin(people.subjects, enrolled))
+        crowd = crowd_of(people, rows if how == "identify" else rows[:1])
+        if how == "cohort":
+            is_cohort = people.is_enrolled & np.isin(people.subjects, others[-COHORT:])
+            cohort, others = crowd_of(people, np.flatnonzero(is_cohort)), others[:-COHORT]
+            crowd = crowd.join(cohort.people, cohort.embedded)
+        rates, eligible = measure(model, crowd), np.arange(len(crowd.names))
+        for subjects in (others, enrolled):
+            rows = np.flatnonzero(np.isin(people.subjects, subjects))
+            # A stranger's easiest walks are those filmed as the gallery's were.
+            rows = rows if subjects is others else rows[people.is_probe[rows]]
+            for row in rng.permutation(rows)[:STRANGERS]:
+                query = decisions.Query.of(
+                    model, crowd, rates, people.embedded.take([row]), eligible
+                )
+                answer = decisions.identification(query, None, 1, closed_set=False)
+                if subjects is others:
+                    found.strangers.append(answer)
+                else:
+                    found.right.append(answer.subject == people.subjects[row])
+    return found
+
+
+def run(data: str, views: str | None, method: str, galleries: int, dev: bool) -> None:
+    """Each cell is: strangers named (the mean rate stated) / true walks named, in percent.
+
+    Needs kth/, casia-c-30-subjects.zip and casia-b-64-side.zip in --data.
+    """
+    cameras = sources(Path(data), views)
+    walks = {name: read(source) for name, source in cameras.items()}
+    casia = cameras["CASIA-B"].settings
+    models = {  # with the last CASIA-B subject that each has seen
+        "synthetic": (
+            gerfjax.fit(dataset="synthetic", subjects=24, protocol="all", method=method),
+            "",
+        ),
+        "untrained": (gerfjax.default_recogniser(), ""),
+        "CASIA-B 001–024": (gerfjax.fit(**casia, protocol="side", method=method), "024"),
+    }
+    if not dev:
+        models["CASIA-B 001–074"] = gerfjax.fit(**casia, protocol="lt", method=method), "074"
+    columns = ["Model", "People", "`verify`", f"With a cohort of {COHORT}", *map(str, SIZES)]
+    print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
+    rows = list(itertools.product(models, cameras))
+    for title, name in track(rows, "Cameras and models", len(rows)):
+        model, seen = models[title]
+        first, last = (seen, "074" if dev else "999") if "CASIA-B" in name else ("", "~")
+        people = embed(model, cameras[name], [w for w in walks[name] if first < w[0] <= last])
+        known = len(set(people.subjects[people.is_enrolled]))
+        cells = [tally(model, people, 1, galleries, how) for how in ("alone", "cohort")]
+        cells += [tally(model, people, size, galleries) for size in SIZES if size <= known]
+        texts = [*map(str, cells)] + [""] * (len(columns) - 2 - len(cells))
+        print("|", " | ".join([title, name, *texts]), "|", flush=True)
+
+
+COMMAND = Command(
+    "python -m experiments.strangers --data=DIR",
+    run,
+    (),
+    {
+        "data": (".", "The folder of the data."),
+        "views": (str, "CASIA-B with all its views, to add two cameras 18° from the side."),
+        "method": ("best", "The method to fit."),
+        "galleries": (150, "How many to draw of each size."),
+        "dev": (False, "Use CASIA-B 001–074 only."),
+    },
+)
+
+if __name__ == "__main__":
+    COMMAND.main()

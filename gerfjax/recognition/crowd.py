@@ -1,0 +1,171 @@
+"""The people that a walk is compared with, and what they show of how near strangers come.
+
+Each of their walks plays a stranger to everyone else. What is measured is a margin: the distance
+to one person, less most of the distance to the walk's nearest rivals. A camera or a direction
+that several people share brings the rivals nearer too, and so makes no match.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csgraph
+
+from gerfjax.pipeline.model import spread_over_subjects
+from gerfjax.progress import track
+from gerfjax.recognition.camera import differences
+from gerfjax.recognition.recogniser import Embedded, Recogniser
+from gerfjax.recognition.tail import Tail
+from gerfjax.walk import folded_name
+
+if TYPE_CHECKING:
+    from jaxtyping import Float, Int
+
+MIN_PEOPLE = 5  # to measure anything
+RIVALS, RIVALS_WEIGHT = 2, 0.75
+MOST_STRANGERS, AT_A_TIME = 1024, 256  # walks
+ADAPTING_FOLDS = 10
+MOST_TWINS = 10  # pairs of names
+TWIN_CHANCE = 0.1  # of taking some two different people in a crowd for one
+NEIGHBOURS = 3  # whose outlines tell whether a walk's camera is the crowd's
+UNUSUAL, ISOLATED = 1.5, 4.0  # standard deviations past the crowd's median
+
+
+@dataclasses.dataclass(frozen=True)
+class Crowd:
+    """Embedded walks and whose they are: the enrolled people first, then any cohort."""
+
+    names: list[str]  # of the enrolled people
+    people: Int[np.ndarray, " walks"]
+    embedded: Embedded
+
+    @property
+    def count(self) -> int:
+        return int(self.people.max()) + 1
+
+    def join(self, people: Int[np.ndarray, " others"], embedded: Embedded) -> Crowd:
+        everyone = np.concatenate([self.people, self.count + people])
+        return Crowd(self.names, everyone, self.embedded.join(embedded))
+
+    @functools.cached_property
+    def _by_person(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.people, kind="stable")
+        return order, np.searchsorted(self.people[order], np.arange(self.count))
+
+    def nearest(self, distances: Float[np.ndarray, "... walks"]) -> Float[np.ndarray, "... people"]:
+        """Each person is as near as their nearest walk."""
+        order, starts = self._by_person
+        return np.minimum.reduceat(distances[..., order], starts, -1)
+
+
+class CrowdRates(NamedTuple):
+    """What a crowd measures of itself. Each field is arrays, so that a gallery can keep it."""
+
+    tail: Tail  # of strangers' margins, without the twins
+    everyone: Tail  # and with them, since they may be two people after all
+    twins: Int[np.ndarray, " people"]  # the same number for names that seem to be one person
+    # The isolation that is unusual, that which is extreme, and the nearest stranger's difference.
+    outline_limits: Float[np.ndarray, " 3"]
+
+
+def margins(nearest: Float[np.ndarray, "walks people"]) -> Float[np.ndarray, "walks people"]:
+    """Each distance, less part of the mean of the nearest others. Infinity leaves a person out."""
+    lowest = np.sort(np.partition(nearest, RIVALS, 1)[:, : RIVALS + 1], 1)
+    rivals = lowest.sum(1, keepdims=True) - np.minimum(nearest, lowest[:, -1:])
+    return nearest - RIVALS_WEIGHT * rivals / RIVALS
+
+
+def isolation(
+    crowd: Crowd, outlines: Float[np.ndarray, "walks strips size"], own: Int[np.ndarray, " walks"]
+) -> Float[np.ndarray, " walks"]:
+    """How far each outline lies from the crowd's, leaving out its `own` person's."""
+    return _nearest_outlines(crowd, outlines, own)[:, -1]
+
+
+def _nearest_outlines(
+    crowd: Crowd, outlines: Float[np.ndarray, "walks strips size"], own: Int[np.ndarray, " walks"]
+) -> Float[np.ndarray, "walks neighbours"]:
+    nearest = crowd.nearest(differences(outlines, crowd.embedded.outlines))
+    nearest[np.arange(len(own)), own] = np.inf
+    return np.sort(np.partition(nearest, NEIGHBOURS - 1, 1)[:, :NEIGHBOURS], 1)
+
+
+def measure(recogniser: Recogniser, crowd: Crowd) -> CrowdRates | None:
+    """None if there are too few people."""
+    spellings = [
+        *map(folded_name, crowd.names),
+        *map(" {}".format, range(len(crowd.names), crowd.count)),
+    ]
+    by_name = np.unique(spellings, return_inverse=True)[1]
+    if by_name.max() + 1 < MIN_PEOPLE or recogniser.model.method.votes:
+        return None
+    rows = spread_over_subjects(crowd.people, MOST_STRANGERS)
+    strangers, nearest = crowd.people[rows], _as_strangers(recogniser, crowd, rows)
+
+    def margins_apart(groups: np.ndarray) -> np.ndarray:
+        return margins(np.where(groups[strangers, None] == groups, np.inf, nearest))
+
+    def tail_apart(groups: np.ndarray) -> Tail:
+        scores = margins_apart(groups)
+        people, playing = len(np.unique(groups)), len(np.unique(groups[strangers]))
+        pairs = playing * (people - (playing + 1) / 2)
+        return Tail.of(np.sort(scores[np.isfinite(scores)]), pairs, playing)
+
+    everyone = tail_apart(by_name)
+    tail, twins = everyone, by_name
+    suspects = _nearest_pairs(margins_apart(by_name), strangers)
+    most = min(max(crowd.count // 8, 1), MOST_TWINS, by_name.max() + 2 - MIN_PEOPLE)
+    # Most first, since one pair of twins hides another by widening the tail.
+    for count in range(most, 0, -1):
+        if suspects[count - 1][0] > everyone.estimated(everyone.fitted / everyone.pairs / 10):
+            continue
+        groups = _merged(by_name, [pair for _, pair in suspects[:count]])
+        rest = tail_apart(groups)
+        if suspects[count - 1][0] < rest.estimated(TWIN_CHANCE / rest.pairs):
+            tail, twins = rest, groups
+            break
+    few = rows[:: -(-len(rows) // AT_A_TIME)]
+    apart = _nearest_outlines(crowd, crowd.embedded.outlines[few], crowd.people[few])
+    near, *_, usual = np.median(apart, 0)
+    spread = 1.4826 * np.median(np.abs(apart[:, -1] - usual))
+    limits = np.array([usual + UNUSUAL * spread, usual + ISOLATED * spread, near])
+    return CrowdRates(tail, everyone, twins, limits)
+
+
+def _as_strangers(
+    recogniser: Recogniser, crowd: Crowd, rows: Int[np.ndarray, " walks"]
+) -> Float[np.ndarray, "walks people"]:
+    """From some of the crowd's walks to each person, by a metric that has not learned them."""
+    adapts = recogniser.model.method.adapts
+    folds = crowd.people[rows] % ADAPTING_FOLDS if adapts else np.arange(len(rows)) // AT_A_TIME
+    nearest = np.empty((len(rows), crowd.count), np.float32)
+    for fold in track(np.unique(folds), "Calibrating on the gallery", len(np.unique(folds))):
+        known = crowd.people % ADAPTING_FOLDS != fold if adapts else slice(None)
+        probes, gallery = crowd.embedded.take(rows[folds == fold]), crowd.embedded.take(known)
+        distances = np.full((len(probes.outlines), len(crowd.people)), np.inf, np.float32)
+        distances[:, known] = recogniser.distances(
+            probes.channels, gallery.channels, crowd.people[known]
+        )
+        nearest[folds == fold] = crowd.nearest(distances)
+    return nearest
+
+
+def _nearest_pairs(
+    scores: Float[np.ndarray, "walks people"], strangers: Int[np.ndarray, " walks"]
+) -> list[tuple[float, tuple[int, int]]]:
+    """Each walk's person and the nearest other, nearest first, with no pair twice."""
+    lowest: dict[tuple[int, int], float] = {}
+    found = zip(scores.min(1).tolist(), strangers.tolist(), scores.argmin(1).tolist(), strict=True)
+    for score, one, other in sorted(found):
+        lowest.setdefault((min(one, other), max(one, other)), score)
+    return [(score, pair) for pair, score in lowest.items()]
+
+
+def _merged(
+    groups: Int[np.ndarray, " people"], pairs: list[tuple[int, int]]
+) -> Int[np.ndarray, " people"]:
+    links = coo_array((np.ones(len(pairs)), groups[np.transpose(pairs)]), (len(groups),) * 2)
+    return csgraph.connected_components(links, directed=False)[1][groups]

@@ -1,0 +1,64 @@
+"""How often two different people come within a threshold of each other, from a sample of pairs."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
+POINTS = 1024  # kept of a large sample, most of them among its lowest scores
+CAPPED = 0.1  # of the fitted pairs
+
+
+class Tail(NamedTuple):
+    """The low end of the strangers' scores. Two people's walks are much alike, so the sample
+    counts as one trial for each pair of people, however many walks it holds."""
+
+    scores: Float[np.ndarray, " points"]  # rising
+    shares: Float[np.ndarray, " points"]  # of the sample that lies below each
+    pairs: Float[np.ndarray, ""]
+    start: Float[np.ndarray, ""]  # where the fitted part begins,
+    fitted: Float[np.ndarray, ""]  # how many pairs lie below that,
+    depth: Float[np.ndarray, ""]  # and how far below on average
+
+    @classmethod
+    def of(cls, rising: Float[np.ndarray, " samples"], pairs: float, people: int) -> Tail:
+        """From sorted scores. The fit takes as many pairs as there are people."""
+        fitted = min(people, pairs / 2)
+        # The lowest few count as no lower than the next, so that no one pair sets a threshold.
+        capped = min(max(CAPPED * fitted, 1), fitted / 2)
+        floor, last = math.ceil(len(rising) * capped / pairs), int(len(rising) * fitted / pairs)
+        start = rising[last]
+        depth = np.sum(start - np.maximum(rising[:last], rising[floor])) / max(last - floor, 1)
+        kept = np.unique(np.geomspace(1, len(rising), POINTS).astype(int)) - 1
+        fields = rising[kept], kept / len(rising), pairs, start, fitted, depth
+        return cls(*(np.asarray(field, float) for field in fields))
+
+    @property
+    def lowest_rate(self) -> float:
+        """The chance that a new pair is nearer than all of these: no lower rate can be proved."""
+        return float(1 / (self.pairs + 1))
+
+    def bound(self, threshold: float) -> float:
+        """The chance that a new pair scores under `threshold`, whatever the distribution."""
+        share = np.append(self.shares, 1)[np.searchsorted(self.scores, threshold)]
+        return float((share * self.pairs + 1) / (self.pairs + 1))
+
+    def proved(self, rate: float) -> float:
+        """The highest threshold whose `bound` is at most `rate`, or the lowest score."""
+        share = (rate * (self.pairs + 1) - 1) / self.pairs
+        return float(self.scores[max(np.searchsorted(self.shares, share + 1e-12, "right") - 1, 0)])
+
+    def estimated(self, rate: float) -> float:
+        """The threshold for `rate` if the tail is exponential.
+
+        Lookalikes make real tails heavier than a Gaussian's.
+        """
+        return float(self.start - self.depth * np.log(self.fitted / self.pairs / rate))
+
+    def threshold(self, rate: float) -> float:
+        return self.proved(rate) if rate >= self.lowest_rate * (1 - 1e-9) else self.estimated(rate)
