@@ -1,6 +1,7 @@
 """Segmentation and recognition on real video: Weizmann's masks, and the KTH walkers."""
 
 import functools
+import logging
 import re
 import tempfile
 import zipfile
@@ -81,7 +82,7 @@ def identify(model: gerfjax.Recogniser, clips: dict[str, dict[str, gerfjax.Walk]
                 f"named {sum(named)} rightly and "
                 f"{named.count(False)} wrongly; left out and accepted "
                 f"{sum(bool(s.subject) for s in strangers)}/{len(strangers)}, against a stated "
-                f"{np.mean([s.threshold.false_accept or np.nan for s in strangers]):.0%}"
+                f"{np.nanmean([s.threshold.false_accept or np.nan for s in strangers]):.0%}"
             )
 
 
@@ -131,6 +132,7 @@ def two_point_gait(casia: Path, clips: dict[str, dict[str, gerfjax.Walk]]) -> No
 
 def run(data: str, tpg: bool) -> None:
     """Needs kth/, weizmann-ido.zip and casia-b-64-side.zip in --data."""
+    logging.getLogger("gerfjax").setLevel(logging.ERROR)  # each removal would say the same
     folder = Path(data)
     casia = folder / "casia-b-64-side.zip"
     model = gerfjax.fit(casia, dataset="casia_b", protocol="lt")

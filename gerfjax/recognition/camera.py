@@ -26,8 +26,8 @@ from gerfjax.walk import Walk
 if TYPE_CHECKING:
     from jaxtyping import Float, Int
 
-SIZE, STRIPS = (64, 44), 8
-SHRINKAGE = 0.1  # added to the within-subject scatter, in its mean eigenvalues
+SIZE, STRIPS = (64, 44), 4
+SHRINKAGE = 0.05  # added to the within-subject scatter, in its mean eigenvalues
 USUAL = 0.9  # the share of the training walks whose novelty counts as usual
 FOLDS, REPEATS = 4, 3
 
