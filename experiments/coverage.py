@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gerfjax.cli.command import Command
+from gerfjax.core.progress import track
 from gerfjax.evaluation.measures import Scores, measure
 from gerfjax.evaluation.results import Row
-from gerfjax.progress import track
 
 COMPARED = ("rank1", "z_eer")
 SHOWN = ("rank1", "map", "eer", "z_eer")

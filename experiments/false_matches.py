@@ -15,11 +15,8 @@ def measured_rates(data: str, method: str) -> dict[float, tuple[float, float]]:
     (feature,) = model.model.method.features
     found = gerfjax.extract(data, dataset="casia_b", view="090", feature=str(feature))
     rows = np.flatnonzero(found["subjects"] >= "075")
-    embedded, subjects = (
-        model.embed_rows({feature: found["templates"]}, rows),
-        found["subjects"][rows],
-    )
-    distances = model.distances(embedded, embedded, subjects)
+    templates, subjects = found["templates"][rows], found["subjects"][rows]
+    distances = model.model.distances(templates, templates)
     same = subjects[:, None] == subjects
     genuine = distances[same & ~np.eye(len(rows), dtype=bool)]
     thresholds = {rate: model.calibration.threshold(rate) for rate in (0.01, 0.001)}

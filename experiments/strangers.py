@@ -9,13 +9,12 @@ import numpy as np
 
 import gerfjax
 from gerfjax.cli.command import Command
+from gerfjax.core.progress import track
 from gerfjax.data.loading import open_data
 from gerfjax.pipeline.extraction import read_all
-from gerfjax.progress import track
 from gerfjax.recognition import decisions
 from gerfjax.recognition.answers import Verdict
 from gerfjax.recognition.crowd import Crowd, measure
-from gerfjax.recognition.recogniser import Embedded
 from gerfjax.settings import Settings
 
 SIZES = (1, 2, 4, 5, 10, 20, 50, 100)
@@ -35,7 +34,7 @@ class People(NamedTuple):
     subjects: np.ndarray
     is_enrolled: np.ndarray
     is_probe: np.ndarray
-    embedded: Embedded
+    embedded: gerfjax.Table
 
 
 class Tally(NamedTuple):
@@ -44,8 +43,9 @@ class Tally(NamedTuple):
 
     def __str__(self) -> str:
         named = np.mean([answer.decision == "match" for answer in self.strangers])
-        stated = np.mean([answer.threshold.false_accept or 0 for answer in self.strangers])
-        return f"{100 * named:.1f} ({100 * stated:.1f}) / {100 * np.mean(self.right):.0f}"
+        rates = [rate for answer in self.strangers if (rate := answer.threshold.false_accept)]
+        stated = f"{100 * np.mean(rates):.1f}" if rates else "–"
+        return f"{100 * named:.1f} ({stated}) / {100 * np.mean(self.right):.0f}"
 
 
 def sources(folder: Path, views: str | None) -> dict[str, Source]:
@@ -86,7 +86,8 @@ def embed(
 
 def crowd_of(people: People, rows: np.ndarray) -> Crowd:
     names, numbers = np.unique(people.subjects[rows], return_inverse=True)
-    return Crowd(names.tolist(), numbers, people.embedded.take(rows))
+    walks = people.embedded.take(rows)
+    return Crowd(names.tolist(), gerfjax.Table({**walks.labels, "subject": numbers}, walks.read()))
 
 
 def draws(people: People, size: int, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -109,7 +110,7 @@ def tally(
         if how == "cohort":
             is_cohort = people.is_enrolled & np.isin(people.subjects, others[-COHORT:])
             cohort, others = crowd_of(people, np.flatnonzero(is_cohort)), others[:-COHORT]
-            crowd = crowd.join(cohort.people, cohort.embedded)
+            crowd = crowd.join(cohort.walks)
         rates, eligible = measure(model, crowd), np.arange(len(crowd.names))
         for subjects in (others, enrolled):
             rows = np.flatnonzero(np.isin(people.subjects, subjects))
@@ -128,7 +129,7 @@ def tally(
 
 
 def run(data: str, views: str | None, method: str, galleries: int, dev: bool) -> None:
-    """Each cell is: strangers named (the mean rate stated) / true walks named, in percent.
+    """Each cell is: strangers named (the mean of the rates stated) / true walks named, in percent.
 
     Needs kth/, casia-c-30-subjects.zip and casia-b-64-side.zip in --data.
     """

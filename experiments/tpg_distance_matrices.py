@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 import gerfjax
 from experiments.common import BVH, motions, save
 from gerfjax.cli.command import Command
-from gerfjax.errors import require
-from gerfjax.pipeline.recipe import parse_method
+from gerfjax.core.errors import require
+from gerfjax.core.recipe import parse_method
 from gerfjax.synthetic.figure import Body
 from gerfjax.synthetic.motion import Motion
 from gerfjax.synthetic.render import Camera, render

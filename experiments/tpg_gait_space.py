@@ -9,7 +9,7 @@ from sklearn.manifold import LocallyLinearEmbedding
 import gerfjax
 from experiments.common import save
 from gerfjax.cli.command import DATA, Command
-from gerfjax.errors import require
+from gerfjax.core.errors import require
 from gerfjax.transforms.geometry import fold_steps
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 import gerfjax
-from gerfjax import parallel
 from gerfjax.cli.command import Command
+from gerfjax.core import parallel
+from gerfjax.core.progress import track
+from gerfjax.core.recipe import parse_method
+from gerfjax.core.step import Step
 from gerfjax.features.two_point import FLOWS
-from gerfjax.pipeline.recipe import parse_method
-from gerfjax.pipeline.step import Step
 from gerfjax.preprocessing.passes import segmented_frames, video_walk
-from gerfjax.progress import track
 from gerfjax.reading.images import decode
 from gerfjax.reading.video import open_video
 
@@ -44,7 +44,7 @@ def passes_found(listing: Path, name: str, walk: gerfjax.Walk) -> list[bool]:
     line = next(line for line in listing.read_text().splitlines() if line.startswith(name))
     spans = [(int(first), int(last)) for first, last in re.findall(r"(\d+)-(\d+)", line)]
     return [
-        np.sum((first <= walk.numbers) & (walk.numbers <= last)) >= walk.fps / 2
+        int(np.sum((first <= walk.numbers) & (walk.numbers <= last))) >= walk.fps / 2
         for first, last in spans
     ]
 

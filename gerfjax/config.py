@@ -1,15 +1,13 @@
 """Config files: Python with `get_config()`, or the JSON that a run leaves behind."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gerfjax.errors import require
+from gerfjax.core.errors import require
+from gerfjax.core.registry import FEATURES, METRICS, TRANSFORMS, load_plugins
 from gerfjax.reading.text import read_json
-from gerfjax.registry import FEATURES, METRICS, TRANSFORMS, load_plugins
 from gerfjax.settings import Settings
 
 RECORD = "resolved"  # the part of a saved config that describes the run and sets nothing
@@ -25,15 +23,15 @@ def resolve(config: str | Path | None = None, **values: Any) -> Settings:
     for plugin in settings.plugins:
         load_plugins(plugin)
     if "methods" in given and below.set:
-        unused = _unused_options(below.set, settings.methods) - above.set.keys()
+        unused = _unused_options(below.set, settings.methods.values()) - above.set.keys()
         options = {key: value for key, value in settings.set.items() if key not in unused}
         settings = dataclasses.replace(settings, set=options)
     return settings
 
 
-def _unused_options(options: Iterable[str], methods: Iterable[str]) -> set[str]:
+def _unused_options(options: Iterable[str], methods: Iterable[Any]) -> set[str]:
     """Those for plugins that exist, but that none of the methods uses."""
-    from gerfjax.pipeline.recipe import parse_method  # it brings JAX
+    from gerfjax.core.recipe import parse_method  # it brings JAX
 
     used = {step.name for text in methods for step in parse_method(text).plugins}
     known = {name for kind in (FEATURES, TRANSFORMS, METRICS) for name in kind.entries()}

@@ -1,7 +1,5 @@
 """Writing files so that a crash leaves the old one or the new one, never half of either."""
 
-from __future__ import annotations
-
 import contextlib
 import csv
 import itertools
@@ -11,7 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from gerfjax.errors import require
+from gerfjax.core.errors import require
 
 
 @contextlib.contextmanager

@@ -1,52 +1,58 @@
-"""Every named method, as a recipe of the built-in plugins, which importing this registers."""
+"""Every named method, composed of the built-in plugins, which importing this registers."""
 
-import gerfjax.features.energy
-import gerfjax.features.two_point
-import gerfjax.metrics.lda
-import gerfjax.metrics.networks
-import gerfjax.metrics.random_subspaces
-import gerfjax.metrics.strips
-import gerfjax.metrics.two_dimensional
-import gerfjax.metrics.two_point
-import gerfjax.transforms.entropy
-import gerfjax.transforms.gabor
-import gerfjax.transforms.geometry
-import gerfjax.transforms.gerf  # noqa: F401
-from gerfjax.registry import register_method
+from gerfjax.core.method import chain, fuse
+from gerfjax.core.registry import register_method
+from gerfjax.features.energy import fdf, gei, phases
+from gerfjax.features.two_point import TwoPointGait
+from gerfjax.metrics.euclidean import Euclidean
+from gerfjax.metrics.lda import Lda
+from gerfjax.metrics.networks import DeepGerf, GeiNet
+from gerfjax.metrics.random_subspaces import RandomSubspaces
+from gerfjax.metrics.strips import Extremities, Strips
+from gerfjax.metrics.two_dimensional import TwoDimensionalLda
+from gerfjax.metrics.two_point import Aligned, PairWeights
+from gerfjax.transforms.entropy import geni, mask
+from gerfjax.transforms.gabor import Gabor
+from gerfjax.transforms.geometry import PoolBank, fold_steps, straighten
+from gerfjax.transforms.gerf import GlobalGerf, SdGerf
+
+_GEI, _GEI_LDA = chain(gei, Euclidean()), chain(gei, Lda())
+_TPG_METRIC = chain(TwoPointGait(), PairWeights())
+_GABOR_2DLDA = Gabor(), TwoDimensionalLda()
+_TEXTURE = phases, straighten, Gabor(scales=4, orientations=4, window=13, sigma=1), PoolBank()
 
 # Li et al. 2018: intensity transforms
-register_method("gei", "gei/euclidean", "Gait energy image")
-register_method("geni", "gei/geni/euclidean", "Gait entropy image")
-register_method("masked_gei", "gei/mask/euclidean", "The GEI where its entropy is high")
-register_method("global_gerf", "gei/global_gerf/euclidean", "One learned response")
-register_method("sd_gerf", "gei/sd_gerf/euclidean", "Ten learned responses that vary by row")
+register_method("gei", _GEI, "Gait energy image")
+register_method("geni", chain(gei, geni, Euclidean()), "Gait entropy image")
+register_method("masked_gei", chain(gei, mask, Euclidean()), "The GEI where its entropy is high")
+register_method("global_gerf", chain(gei, GlobalGerf(), Euclidean()), "One learned response")
+register_method("sd_gerf", chain(gei, SdGerf(), Euclidean()), "Ten responses that vary by row")
 
 # Li et al. 2018: with spatial metric learning
-register_method("gei_lda", "gei/lda", "GEI with PCA + LDA")
-register_method("gei_2dlda", "gei/2dlda", "GEI with 2DPCA + 2DLDA")
-register_method("gabor_gei", "gei/gabor/2dlda", "Gabor GEI with 2DPCA + 2DLDA")
-register_method("gabor_global_gerf", "gei/global_gerf/gabor/2dlda", "Global GERF, Gabor, 2DLDA")
-register_method("gabor_sd_gerf", "gei/sd_gerf/gabor/2dlda", "The GERF paper's full method")
+register_method("gei_lda", _GEI_LDA, "GEI with PCA + LDA")
+register_method("gei_2dlda", chain(gei, TwoDimensionalLda()), "GEI with 2DPCA + 2DLDA")
+register_method("gabor_gei", chain(gei, *_GABOR_2DLDA), "Gabor GEI with 2DPCA + 2DLDA")
+register_method("gabor_global_gerf", chain(gei, GlobalGerf(), *_GABOR_2DLDA), "The same after GERF")
+register_method("gabor_sd_gerf", chain(gei, SdGerf(), *_GABOR_2DLDA), "The GERF paper's method")
 
 # Lombardi et al. 2013, and our whitened version
-register_method("tpg", "tpg/aligned", "Two-Point Gait, Euclidean")
-register_method("tpg_metric", "tpg/pair_weights", "Two-Point Gait with learned pair weights")
-register_method("tpg_gei", "tpg_metric@0.55+gei@0.45", "Two-Point Gait fused with the GEI")
+register_method("tpg", chain(TwoPointGait(), Aligned()), "Two-Point Gait, Euclidean")
+register_method("tpg_metric", _TPG_METRIC, "Two-Point Gait with learned pair weights")
 register_method(
-    "tpg_gei_lda", "tpg_metric@0.55+gei_lda@0.45", "Two-Point Gait fused with GEI + LDA"
+    "tpg_gei", fuse(_TPG_METRIC, _GEI, weights=(0.55, 0.45)), "That, fused with the GEI"
 )
+register_method("tpg_gei_lda", fuse(_TPG_METRIC, _GEI_LDA, weights=(0.55, 0.45)), "Or with its LDA")
 register_method(
     "tpg_whitened",
-    "tpg:blur=1:damping=0.1/fold_steps/strips",
+    chain(TwoPointGait(blur=1, damping=0.1), fold_steps, Strips()),
     "Ours: Two-Point Gait, folded and whitened",
 )
 
 # The GERF paper's rivals, and its future work
-register_method("fdf", "fdf/euclidean", "Frequency-domain features")
-register_method("gabor_rsm", "gei/gabor/rsm", "Gabor GEI with voting random subspaces; no EER")
-register_method("geinet", "gei/geinet", "A small convolutional network on the GEI")
-register_method("deep_gerf", "gei/deep_gerf", "That network behind a trainable SD-GERF layer")
+register_method("fdf", chain(fdf, Euclidean()), "Frequency-domain features")
+register_method("gabor_rsm", chain(gei, Gabor(), RandomSubspaces()), "Voting subspaces; no EER")
+register_method("geinet", chain(gei, GeiNet()), "A small convolutional network on the GEI")
+register_method("deep_gerf", chain(gei, DeepGerf()), "That network behind a trainable SD-GERF")
 
-_TEXTURE = "phases/straighten/gabor:scales=4:orientations=4:window=13:sigma=1/pool_bank"
-register_method("best", f"{_TEXTURE}/strips", "Ours, recommended: whitened strips of Gabor texture")
-register_method("untrained", f"{_TEXTURE}/extremities", "The features of best, with nothing to fit")
+register_method("best", chain(*_TEXTURE, Strips()), "Ours, recommended: strips of Gabor texture")
+register_method("untrained", chain(*_TEXTURE, Extremities()), "Its features, with nothing to fit")

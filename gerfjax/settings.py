@@ -1,14 +1,13 @@
 """Everything that decides a run, in one place: the flags, config files and Python all fill it."""
 
-from __future__ import annotations
-
 import dataclasses
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gerfjax.errors import GerfjaxError, require, unknown
+from gerfjax.core.errors import GerfjaxError, require, unknown
+from gerfjax.core.options import split
 
 DEFAULT_SIZE = (128, 88)
 DEFAULT_FPS = 25.0
@@ -20,6 +19,8 @@ def _field(default: Any, text: str) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
+    """A field for each flag, with its default and its help."""
+
     data: Any = _field(None, "A folder, an archive or a .csv manifest.")
     dataset: str | None = _field(None, "A dataset's name; leave it out for data of your own.")
     data_dir: str | None = _field(None, "Where prepared datasets lie (~/tensorflow_datasets).")
@@ -37,11 +38,11 @@ class Settings:
     protocol: str | None = _field(None, "Who trains, enrols and probes (the dataset's first).")
     split: str | None = _field(None, "A JSON file with the lists TRAIN_SET and TEST_SET.")
     view: str | None = _field(None, "The one camera view to use.")
-    methods: tuple[str, ...] = _field(
-        ("gei", "best"), "Named methods or recipes, with commas between."
+    methods: Mapping[str, Any] = _field(
+        "gei,best", "Named methods or recipes, with commas between."
     )
-    set: Mapping[str, Any] = _field((), "plugin.option=value; repeat it, or put commas between.")
-    plugins: tuple[str, ...] = _field((), "Python files or modules that register plugins.")
+    set: Mapping[str, Any] = _field(None, "plugin.option=value; repeat it, or put commas between.")
+    plugins: tuple[str, ...] = _field(None, "Python files or modules that register plugins.")
     tune: bool = _field(False, "Search each plugin's grid on held-out training subjects.")
     seed: int = _field(0, "Seeds fitting and synthetic data.")
     out: str | None = _field(None, "Where to write the results.")
@@ -50,7 +51,7 @@ class Settings:
     all_scores: bool = _field(False, "Save score matrices past 25 million scores too.")
 
     @classmethod
-    def of(cls, **values: Any) -> Settings:
+    def of(cls, **values: Any) -> "Settings":
         """Checks the names, and brings text from a flag or a file to each field's type."""
         known = [field.name for field in dataclasses.fields(cls)]
         for name in values.keys() - known:
@@ -61,10 +62,10 @@ class Settings:
                 given[name] = _CONVERT.get(name, str)(value)
             except GerfjaxError:
                 raise
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, AttributeError):
                 raise GerfjaxError(f"{name} cannot be {value!r}. {help_of(name)}") from None
-        given.setdefault("set", {})
-        settings = cls(**given)
+        defaults: dict[str, Any] = {"set": {}, "plugins": (), "methods": _methods(cls.methods)}
+        settings = cls(**defaults | given)
         require(0 <= settings.seed < 2**32, "The seed must be from 0 to 4294967295.")
         require(2 <= settings.subjects <= 10**6, "subjects must be from 2 to a million.")
         require(settings.fps is None or 1 <= settings.fps <= 1000, "fps must be from 1 to 1000.")
@@ -72,6 +73,7 @@ class Settings:
 
     @property
     def frame_rate(self) -> float:
+        """Of frames that do not give their own."""
         return self.fps or DEFAULT_FPS
 
     def as_json(self) -> dict[str, Any]:
@@ -81,10 +83,13 @@ class Settings:
             is_path = isinstance(values[name], str | Path)
             values[name] = str(Path(values[name]).expanduser().resolve()) if is_path else None
         files = {name: str(Path(name).resolve()) for name in self.plugins if name.endswith(".py")}
+        recipes = {name: str(method) for name, method in self.methods.items()}
+        values["methods"] = list(recipes) if [*recipes] == [*recipes.values()] else recipes
         return values | {"plugins": [files.get(name, name) for name in self.plugins]}
 
 
 def help_of(name: str) -> str:
+    """What --help says of a setting."""
     return Settings.__dataclass_fields__[name].metadata["help"]
 
 
@@ -96,8 +101,20 @@ def _items(value: Any) -> tuple[str, ...]:
 def _options(value: Any) -> dict[str, Any]:
     if hasattr(value, "keys"):
         return dict(value)
-    pairs = [pair for item in _items(value) for pair in _items(item)]
-    return {key.strip(): text for key, text in (pair.split("=", 1) for pair in pairs)}
+    texts = [value] if isinstance(value, str) else value
+    pairs = [pair.split("=", 1) for text in texts for pair in split(text, ",") if pair.strip()]
+    return {key.strip(): text for key, text in pairs}
+
+
+def _methods(value: Any) -> dict[str, Any]:
+    """Recipes or `Method` objects, by the names that results give them."""
+    if hasattr(value, "keys"):
+        return dict(value)
+    if isinstance(value, str):
+        value = split(value, ",")
+    items = [value] if hasattr(value, "chains") else value
+    names = (item.strip() if isinstance(item, str) else item.brief for item in items)
+    return {name: item for name, item in zip(names, items, strict=True) if name}
 
 
 def _size(value: Any) -> tuple[int, int]:
@@ -121,6 +138,7 @@ _CONVERT: dict[str, Any] = {
     "size": _size,
     "set": _options,
     **dict.fromkeys(("subjects", "seed"), int),
-    **dict.fromkeys(("methods", "plugins"), _items),
+    "methods": _methods,
+    "plugins": _items,
     **dict.fromkeys(("tune", "pictures", "pdf", "all_scores"), _truth),
 }

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import gerfjax
-from gerfjax import cli, registry
+from gerfjax import cli
+from gerfjax.core import registry
 from gerfjax.features.energy import gei
 from tests import support
 

@@ -23,7 +23,8 @@ def test_each_figure_is_drawn(name, flags, written, tmp_path, monkeypatch):
     (tmp_path / "takes").mkdir()
     for swing in (18, 28):
         (tmp_path / "takes" / f"{swing}.bvh").write_text(support.bvh(swing=swing))
-    importlib.import_module(f"experiments.{name}").COMMAND.main(flags)
+    with pytest.raises(SystemExit, match="0"):
+        importlib.import_module(f"experiments.{name}").COMMAND.main(flags)
     assert (tmp_path / "runs" / written).stat().st_size > 5000
 
 

@@ -28,7 +28,7 @@ def test_version_1_model_and_gallery(v1):
 
 
 def test_removal_erases_the_templates_in_a_version_1_model(v1):
-    (templates,) = gerfjax.load_model(v1 / "model.safetensors").cohort.values()
+    (templates,) = gerfjax.load_model(v1 / "model.safetensors").cohort.data.values()
     traces = [template[8:12].tobytes() for template in templates]
     assert any(trace in (v1 / "gallery.db").read_bytes() for trace in traces)
     gallery = gerfjax.Gallery(v1 / "gallery.db")

@@ -5,7 +5,7 @@ from types import ModuleType
 
 import wrapt
 
-from gerfjax.registry import register_dataset
+from gerfjax.core.registry import register_dataset
 from gerfjax_datasets import (
     casia_b,
     casia_c,

@@ -3,7 +3,7 @@
 import hashlib
 
 from gerfjax.data.dataset import Dataset
-from gerfjax.data.protocol import (
+from gerfjax.protocols.protocol import (
     Cell,
     ProbeSet,
     Protocol,
@@ -96,7 +96,7 @@ def _repeated_splits(count: int) -> Protocol:
     )
 
 
-_WALK = r"(?P<walk>(?:nm|bg|cl)-\d\d)"
+_WALK = r"(?P<walk>(?P<condition>nm|bg|cl)-\d\d)"
 
 DATASET = Dataset(
     name="casia_b",

@@ -1,7 +1,7 @@
 """CASIA-C: 153 subjects filmed at night in infrared, at three speeds and with a bag."""
 
 from gerfjax.data.dataset import Dataset
-from gerfjax.data.protocol import ProbeSet, Protocol, Select, numbered
+from gerfjax.protocols.protocol import ProbeSet, Protocol, Select, numbered
 from gerfjax.reading.layout import Layout
 from gerfjax_datasets import casia_b
 
@@ -24,7 +24,7 @@ DATASET = Dataset(
             ),
         )
     },
-    layouts=(Layout(r"(?P<subject>\d{3})/(?P<walk>f[nsqb]\d\d)"),),
+    layouts=(Layout(r"(?P<subject>\d{3})/(?P<walk>(?P<condition>f[nsqb])\d\d)"),),
     example="001/fn00/057.png",
     homepage=casia_b.DATASET.homepage,
     citation="""@inproceedings{tan2006efficient,

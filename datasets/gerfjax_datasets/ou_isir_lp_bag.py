@@ -2,13 +2,14 @@
 
 import re
 
+from gerfjax.core.errors import require
+from gerfjax.core.notes import Note
+from gerfjax.core.walk import Label, Recording
 from gerfjax.data.dataset import Dataset, data_path, find_files
-from gerfjax.data.protocol import ProbeSet, Protocol, Select, published
-from gerfjax.errors import require
+from gerfjax.protocols.protocol import ProbeSet, Protocol, Select, published
 from gerfjax.reading import text, tree
 from gerfjax.reading.layout import Found, Layout, Leaf, leaves, recording
 from gerfjax.settings import DEFAULT_FPS, Settings
-from gerfjax.walk import Label, Note, Recording
 from gerfjax_datasets import ou_isir
 
 _LIST = re.compile(r"(gallery|probe)_(train|test)_list\.txt", re.IGNORECASE)

@@ -1,7 +1,7 @@
 """OU-ISIR Multi-View Large Population: 10,307 subjects from 14 views."""
 
 from gerfjax.data.dataset import Dataset
-from gerfjax.data.protocol import Protocol, Select, cross_view_means, numbered, table_of
+from gerfjax.protocols.protocol import Protocol, Select, cross_view_means, numbered, table_of
 from gerfjax.reading.layout import Layout
 from gerfjax_datasets import ou_isir
 

@@ -1,7 +1,7 @@
 """OU-ISIR Treadmill A: 34 subjects at speeds from 2 to 10 km/h."""
 
 from gerfjax.data.dataset import Dataset
-from gerfjax.data.protocol import Protocol, Select, cell_name, published, table_of
+from gerfjax.protocols.protocol import Protocol, Select, cell_name, published, table_of
 from gerfjax.reading.layout import Layout
 from gerfjax_datasets import ou_isir
 

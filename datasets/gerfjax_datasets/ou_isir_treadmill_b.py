@@ -1,7 +1,7 @@
 """OU-ISIR Treadmill B: 68 subjects in up to 32 combinations of clothes."""
 
 from gerfjax.data.dataset import Dataset
-from gerfjax.data.protocol import ProbeSet, Protocol, Select, published
+from gerfjax.protocols.protocol import ProbeSet, Protocol, Select, published
 from gerfjax.reading.layout import Layout
 from gerfjax_datasets import ou_isir
 

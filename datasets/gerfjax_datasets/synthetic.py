@@ -3,13 +3,12 @@
 import functools
 from pathlib import Path
 
+from gerfjax.core.errors import require
+from gerfjax.core.walk import Label, Recording
 from gerfjax.data.dataset import Dataset
-from gerfjax.data.protocol import ProbeSet, Protocol, Select
-from gerfjax.errors import require
+from gerfjax.protocols.protocol import ProbeSet, Protocol, Select
 from gerfjax.reading.layout import Found
 from gerfjax.settings import Settings
-from gerfjax.synthetic.people import synthetic_walk
-from gerfjax.walk import Label, Recording
 
 GALLERY = ("nm-01", "nm-02")
 PROBES = ("nm-03", "bg-01", "bg-02", "cl-01", "cl-02", "slow-01", "fast-01")
@@ -17,6 +16,9 @@ CAVEAT = "These walkers are synthetic: the figures say nothing about real people
 
 
 def find(settings: Settings) -> Found:
+    """Nine walks of each subject, drawn only when they are read."""
+    from gerfjax.synthetic.people import synthetic_walk  # which needs OpenCV
+
     require(settings.data is None, "The synthetic dataset draws its own walks. Drop --data.")
     motions: list = [None]
     if settings.bvh:
@@ -26,14 +28,10 @@ def find(settings: Settings) -> Found:
     recordings = []
     for number in range(1, settings.subjects + 1):
         for walk in GALLERY + PROBES:
-            role = (
-                "train"
-                if number <= settings.subjects // 3
-                else "gallery"
-                if walk in GALLERY
-                else "probe"
-            )
-            label = Label(f"{number:03d}", walk, role=role)
+            tested = "gallery" if walk in GALLERY else "probe"
+            role = "train" if number <= settings.subjects // 3 else tested
+            condition = ("condition", walk.partition("-")[0])
+            label = Label(f"{number:03d}", walk, role=role, further=(condition,))
             draw = functools.partial(
                 synthetic_walk, number, walk, settings.seed, motions[number % len(motions)]
             )

@@ -5,8 +5,8 @@ from pathlib import Path
 from experiments.benchmark import commands, data, kernels, scale
 from experiments.benchmark.methods import from_python, from_the_command_line
 from gerfjax.cli.command import Command
-from gerfjax.errors import unknown
-from gerfjax.registry import METHODS
+from gerfjax.core.errors import unknown
+from gerfjax.core.registry import METHODS
 
 
 def run(parts: str, methods: str | None, sizes: str, scratch: str, **flags: str | None) -> None:

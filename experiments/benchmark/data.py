@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 import gerfjax
-from gerfjax.progress import track
+from gerfjax.core.progress import track
 from gerfjax.synthetic.film import write_video
 from gerfjax.synthetic.motion import Gait
 

@@ -12,7 +12,7 @@ import numpy as np
 import gerfjax
 from experiments.benchmark import baseline, peers
 from experiments.benchmark.timing import call, cold_and_warm, header, process, seconds, show
-from gerfjax import parallel
+from gerfjax.core import parallel
 from gerfjax.data.dataset import find_recordings
 from gerfjax.reading import tree
 from gerfjax.settings import Settings
@@ -49,10 +49,12 @@ def error_rates() -> tuple[float, float]:
 
     scores = np.random.default_rng(0).standard_normal(100_000_000, np.float32)
     scores[:10_000] -= 3
-    is_genuine, found = np.arange(len(scores)) < 10_000, []
+    is_genuine = np.arange(len(scores)) < 10_000
+    found: list[Any] = []
     ours = seconds(lambda: found.append(gerfjax.det_curve(scores[:10_000], scores[10_000:])))
     theirs = seconds(lambda: found.append(roc_curve(is_genuine, -scores)))
-    (curve, (fmr, true_matches, _)), rates = found, np.geomspace(1e-7, 0.9, 1000)
+    curve, rates = found[0], np.geomspace(1e-7, 0.9, 1000)
+    fmr, true_matches, _ = found[1]
     np.testing.assert_allclose(
         curve.fnmr_at(rates), 1 - true_matches[np.searchsorted(fmr, rates, "right") - 1], atol=1e-12
     )

@@ -69,7 +69,7 @@ def _templates(manifest: Path, feature: str) -> dict[str, np.ndarray]:
 
 
 def _inputs(method: str, manifest: str) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
-    from gerfjax.pipeline.recipe import parse_method
+    from gerfjax.core.recipe import parse_method
 
     found = {f.name: _templates(Path(manifest), str(f)) for f in parse_method(method).features}
     role_of = {

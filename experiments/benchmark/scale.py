@@ -15,19 +15,18 @@ SUBJECTS = 29_000  # to train and to test, as in OU-LP-Bag
 
 
 def time_fitting(method: str, manifest: str) -> float:
+    from gerfjax.core.recipe import parse_method
     from gerfjax.data.loading import training_recordings
-    from gerfjax.pipeline.extraction import extract_all
-    from gerfjax.pipeline.model import fit_sample
-    from gerfjax.pipeline.recipe import parse_method
+    from gerfjax.pipeline.extraction import extract_all, trainable
+    from gerfjax.pipeline.fitting import fit_method
     from gerfjax.settings import Settings
 
     parsed, settings = parse_method(method), Settings.of(data=manifest)
     recordings, _, size = training_recordings(settings)
-    training = extract_all(recordings, parsed.features, size).training(
-        parsed, np.arange(len(recordings))
-    )
-    fit_sample(parsed, training.take(slice(1024)), 0)  # compiles
-    return seconds(lambda: fit_sample(parsed, training, 0))
+    templates, _ = extract_all(gerfjax.Table.of_recordings(recordings), parsed.features, size)
+    training = trainable(templates, parsed, np.arange(len(recordings)))
+    fit_method(parsed, training.take(slice(1024)), 0)  # compiles
+    return seconds(lambda: fit_method(parsed, training, 0))
 
 
 def large_populations(scratch: Path, methods: list[str]) -> None:

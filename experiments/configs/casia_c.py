@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gerfjax.registry import METHODS
+from gerfjax.core.registry import METHODS
 
 
 def get_config() -> dict[str, Any]:

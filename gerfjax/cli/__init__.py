@@ -1,14 +1,12 @@
 """The command line: a small absl module for each command. JAX loads only when one runs."""
 
-from __future__ import annotations
-
 import importlib
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 import gerfjax
-from gerfjax.errors import unknown
+from gerfjax.core.errors import unknown
 
 COMMANDS = {
     "demo": "Compare methods on synthetic walkers; needs no data",
@@ -26,6 +24,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
+    """Runs the command that the first argument names, and exits."""
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name == "--version":
         print(gerfjax.__version__)

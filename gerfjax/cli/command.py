@@ -1,6 +1,4 @@
-"""What every binary shares: flags, help, the runtime's set-up, and errors without tracebacks."""
-
-from __future__ import annotations
+"""What every binary shares: absl's flags and start-up, and errors without tracebacks."""
 
 import contextlib
 import dataclasses
@@ -11,26 +9,17 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-from absl import flags
+from absl import app, flags
+from absl import logging as absl_logging
 
-from gerfjax.errors import GerfjaxError, require, unknown
+from gerfjax.core.errors import GerfjaxError, require, unknown
+from gerfjax.runtime.cache import keep_compiled_code
 from gerfjax.settings import Settings, help_of
 
-DATA = (
-    "data",
-    "dataset",
-    "data_dir",
-    "pattern",
-    "fps",
-    "size",
-    "subjects",
-    "bvh",
-    "seed",
-    "plugins",
-)
+WHERE = ("data", "dataset", "data_dir", "pattern", "fps")
+DATA = (*WHERE, "size", "subjects", "bvh", "seed", "plugins")
 REPEATABLE = ("set", "plugins", "methods")
 GALLERY = {"gallery": ("people.db", "The gallery's file.")}
 DECISION: dict[str, tuple[Any, str]] = {
@@ -38,104 +27,91 @@ DECISION: dict[str, tuple[Any, str]] = {
     "cohort": (str, "Other people's walks from the same camera, to set the threshold by."),
     "json": (False, "Print JSON, a line for each answer."),
 }
+_DEFINERS = {bool: flags.DEFINE_bool, int: flags.DEFINE_integer, float: flags.DEFINE_float}
 
 
 @dataclasses.dataclass(frozen=True)
 class Command:
-    """`run` gets the paths that follow, if it takes any, and the flags that were given."""
+    """An absl binary. Each has flags of its own, so that several can run in one process.
+
+    `run` gets any paths that follow, every flag of `extra`, and those `settings` that were given,
+    so that the rest can come from a config. An extra flag is its default or type, and its help.
+    """
 
     usage: str
     run: Callable[..., Any]
     settings: Sequence[str] = ()
-    extra: dict[str, tuple[Any, str]] = dataclasses.field(
-        default_factory=dict
-    )  # default or type, help
+    extra: dict[str, tuple[Any, str]] = dataclasses.field(default_factory=dict)
     takes_paths: bool = False
 
     def main(self, arguments: Sequence[str] | None = None) -> None:
-        arguments = sys.argv[1:] if arguments is None else arguments
-        options = {
-            name: (getattr(Settings, name), help_of(name)) for name in self.settings
-        } | self.extra
+        """Parses the flags, runs, and exits."""
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
-        if {"--help", "-h"} & set(arguments):
-            print(self._help(options))
-            return
         with _reporting_errors():
-            paths, given = _parse(arguments, options)
-            require(
-                self.takes_paths or not paths,
-                f"Unexpected {paths[:1]}. Write flags as --name=value.",
+            arguments = sys.argv[1:] if arguments is None else arguments
+            app.run(self._start, ["gerfjax", *arguments], flags_parser=self._parse)
+
+    def _flags(self) -> flags.FlagValues:
+        values = flags.FlagValues()
+        settings = {name: (getattr(Settings, name), help_of(name)) for name in self.settings}
+        for name, (default, text) in (settings | self.extra).items():
+            kind, default = (
+                (default, None) if isinstance(default, type) else (type(default), default)
             )
-            defaults = {
-                name: None if isinstance(d, type) else d for name, (d, _) in self.extra.items()
-            }
-            with _runtime():
-                self.run(*paths, **defaults | given)
+            define: Any = _DEFINERS.get(kind, flags.DEFINE_string)
+            define = flags.DEFINE_multi_string if name in REPEATABLE else define
+            define(name, default, text, flag_values=values, module_name="Flags")
+        return values
 
-    def _help(self, options: dict[str, tuple[Any, str]]) -> str:
-        lines = [f"Usage: {self.usage}", "", inspect.getdoc(self.run) or "", ""]
-        for name, (default, text) in options.items():
-            shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
-            is_plain = shown in (None, "") or isinstance(shown, bool | type)
-            lines.append(f"  --{name:<12} {text}{'' if is_plain else f' [{shown}]'}")
-        return "\n".join(lines)
-
-
-def _parse(
-    arguments: Sequence[str], options: dict[str, tuple[Any, str]]
-) -> tuple[list[str], dict[str, Any]]:
-    values = flags.FlagValues()
-    by_type = {bool: flags.DEFINE_bool, int: flags.DEFINE_integer, float: flags.DEFINE_float}
-    for name, (default, text) in options.items():
-        define: Any = by_type.get(
-            default if isinstance(default, type) else type(default), flags.DEFINE_string
+    def _parse(self, argv: list[str]) -> tuple[list[str], dict[str, Any]]:
+        values = self._flags()
+        if {"--help", "-h"} & set(argv):
+            print(f"Usage: {self.usage}", inspect.getdoc(self.run), sep="\n\n")
+            print(values.module_help("Flags"))
+            sys.exit(0)
+        flags.FLAGS["verbosity"].parse(
+            str(absl_logging.WARNING)
+        )  # by default absl would let JAX and TFDS chatter
+        try:
+            paths = flags.FLAGS(values(argv, known_only=True))[1:]  # such as --pdb_post_mortem
+        except flags.UnrecognizedFlagError as error:
+            raise unknown("flag", f"--{error.flagname}", map("--{}".format, values)) from error
+        except flags.Error as error:
+            raise GerfjaxError(f"{error}. See --help.") from error
+        require(
+            self.takes_paths or not paths, f"Unexpected {paths[:1]}. Write flags as --name=value."
         )
-        if name in REPEATABLE:
-            define = flags.DEFINE_multi_string
-        define(name, None, text, flag_values=values)
-    try:
-        paths = values(["gerfjax", *arguments])[1:]
-    except flags.UnrecognizedFlagError as error:
-        raise unknown("flag", f"--{error.flagname}", (f"--{name}" for name in options)) from error
-    except flags.Error as error:
-        raise GerfjaxError(f"{error}. See --help.") from error
-    given = {name: value for name, value in values.flag_values_dict().items() if value is not None}
-    for name in given:
-        if name in REPEATABLE:
-            given[name] = ",".join(given[name])
-        elif values[name].present > 1:
-            raise GerfjaxError(f"--{name} is given {values[name].present} times. Give it once.")
-    return paths, given
+        given = {}
+        for name in (name for name in values if values[name].present or name in self.extra):
+            value, times = values[name].value, values[name].present
+            require(
+                name in REPEATABLE or times < 2, f"--{name} is given {times} times. Give it once."
+            )
+            given[name] = ",".join(value) if isinstance(value, list) else value
+        return paths, given
 
-
-@contextlib.contextmanager
-def _runtime() -> Iterator[None]:
-    """Settings of the whole process, which only a program may change, not a library."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "gerfjax"
-    with contextlib.suppress(OSError):  # without the cache, every run compiles
-        cache.mkdir(0o700, parents=True, exist_ok=True)
-        if os.access(cache, os.W_OK):
-            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
-            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    logger, handler = logging.getLogger("gerfjax"), logging.StreamHandler()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    logger.propagate = False
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.propagate = True
+    def _start(self, parsed: tuple[list[str], dict[str, Any]]) -> None:
+        """Makes the settings of the whole process, which only a program may, and runs."""
+        keep_compiled_code()
+        os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+        logger, handler = logging.getLogger("gerfjax"), logging.StreamHandler()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        logger.propagate = False
+        try:
+            self.run(*parsed[0], **parsed[1])
+            sys.stdout.flush()
+        finally:
+            logger.removeHandler(handler)
+            logger.propagate = True
+        sys.exit(0)
 
 
 @contextlib.contextmanager
 def _reporting_errors() -> Iterator[None]:
     try:
         yield
-        sys.stdout.flush()
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
         sys.exit(130)

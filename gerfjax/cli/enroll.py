@@ -3,7 +3,7 @@ from typing import Any
 import gerfjax
 from gerfjax.cli.command import DATA, GALLERY, Command
 from gerfjax.config import resolve
-from gerfjax.errors import require
+from gerfjax.core.errors import require
 
 
 def run(*paths: str, gallery: str, model: str | None, subject: str | None, **flags: Any) -> None:

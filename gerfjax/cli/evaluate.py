@@ -14,7 +14,7 @@ def run(
 ) -> None:
     """Fits each method on the training subjects, scores the probes, and writes a report."""
     if coordinator:
-        from gerfjax import devices
+        from gerfjax.runtime import devices
 
         devices.join(coordinator, hosts, host)
     out = resolve(config, **flags).out or "runs/latest"
@@ -23,22 +23,11 @@ def run(
         print(f"{results}\n\nWrote {out}/report.html")
 
 
+CHOICES = ("protocol", "split", "view", "methods", "set", "tune")
 COMMAND = Command(
     "gerfjax evaluate --data=PATH [--dataset=NAME] [--methods=A,B] [--out=DIR]",
     run,
-    (
-        *DATA,
-        "protocol",
-        "split",
-        "view",
-        "methods",
-        "set",
-        "tune",
-        "out",
-        "pictures",
-        "pdf",
-        "all_scores",
-    ),
+    (*DATA, *CHOICES, "out", "pictures", "pdf", "all_scores"),
     {
         "config": (str, "A .py file with get_config(), or a run's config.json. Flags override it."),
         "coordinator": (str, "ADDRESS:PORT of host 0, to share the work between several hosts."),

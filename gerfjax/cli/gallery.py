@@ -3,7 +3,7 @@ from typing import Any
 
 from gerfjax.cli.command import GALLERY, Command
 from gerfjax.config import resolve
-from gerfjax.errors import require
+from gerfjax.core.errors import require
 
 USAGE = "gerfjax gallery --gallery=FILE list | remove NAME"
 

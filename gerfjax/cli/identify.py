@@ -4,8 +4,8 @@ from typing import Any
 import gerfjax
 from gerfjax.cli.command import DECISION, GALLERY, Command
 from gerfjax.config import resolve
-from gerfjax.errors import GerfjaxError, require
-from gerfjax.progress import track
+from gerfjax.core.errors import GerfjaxError, require
+from gerfjax.core.progress import track
 
 
 def run(

@@ -1,13 +1,16 @@
+import textwrap
 from typing import Any
 
-from gerfjax import registry
+from tabulate import tabulate
+
 from gerfjax.cli.command import Command
 from gerfjax.config import resolve
+from gerfjax.core import registry
 
 
 def run(**flags: Any) -> None:
     """Shows everything that has a name, with each plugin's options and their defaults."""
-    from gerfjax.pipeline.step import Step
+    from gerfjax.core.step import Step
 
     resolve(**flags)
     datasets = {name: entry.target for name, entry in registry.DATASETS.entries().items()}
@@ -24,18 +27,15 @@ def run(**flags: Any) -> None:
     for plugins in (registry.FEATURES, registry.TRANSFORMS, registry.METRICS):
         sections[f"{plugins.kind.title()}s"] = {
             name: " ".join(
-                [entry.summary, *(f"{k}={v}" for k, v in Step.named(plugins, name).options)]
+                [
+                    entry.summary,
+                    *(f"{k}={v}" for k, v in Step.with_defaults(plugins.kind, name, entry).options),
+                ]
             )
             for name, entry in plugins.entries().items()
         }
     for title, rows in sections.items():
-        width = max(map(len, rows), default=0)
-        print(
-            title,
-            *(f"  {name:<{width}}  {summary}" for name, summary in rows.items()),
-            "",
-            sep="\n",
-        )
+        print(title, textwrap.indent(tabulate(rows.items(), tablefmt="plain"), "  "), "", sep="\n")
 
 
 COMMAND = Command("gerfjax list [--plugins=FILE]", run, ("plugins",))

@@ -4,7 +4,7 @@ from typing import Any
 import gerfjax
 from gerfjax.cli.command import DECISION, Command
 from gerfjax.config import resolve
-from gerfjax.errors import require
+from gerfjax.core.errors import require
 
 USAGE = (
     "gerfjax verify [--model=FILE] PATH PATH, or gerfjax verify --gallery=FILE --subject=NAME PATH"
@@ -25,11 +25,13 @@ def run(
     fps = resolve(**flags).frame_rate
     if gallery or subject:
         require(gallery and subject and len(paths) == 1 and not model, f"Write {USAGE}.")
-        answer = gerfjax.Gallery(gallery).verify(subject, paths[0], fmr, fps, cohort=cohort)
+        answer = gerfjax.Gallery(str(gallery)).verify(
+            str(subject), paths[0], fmr, fps, cohort=cohort
+        )
     else:
         require(len(paths) == 2, f"Write {USAGE}.")
         recogniser = gerfjax.load_model(model) if model else gerfjax.default_recogniser()
-        answer = gerfjax.verify(recogniser, *paths, fmr, fps, cohort=cohort)
+        answer = gerfjax.verify(recogniser, paths[0], paths[1], fmr, fps, cohort=cohort)
     print(json_text.dumps(answer.as_json()) if json else answer)
 
 

@@ -1,1 +1,1 @@
-"""Datasets and protocols: which walks there are, and which train, enrol and probe."""
+"""Datasets: which walks there are, whether raw or prepared for TFDS."""

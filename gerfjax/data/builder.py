@@ -3,8 +3,6 @@
 Importing this registers a builder for each dataset that gerfjax knows.
 """
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import functools
@@ -20,15 +18,16 @@ import tensorflow_datasets as tfds
 import wrapt
 
 from gerfjax.config import resolve
+from gerfjax.core.errors import require
+from gerfjax.core.notes import Note, log_notes
+from gerfjax.core.registry import DATASETS, FEATURES
+from gerfjax.core.step import Step
+from gerfjax.core.walk import LABELS, Walk
 from gerfjax.data import prepared
 from gerfjax.data.dataset import SILHOUETTES, Dataset, find_recordings, named_dataset
-from gerfjax.errors import require
 from gerfjax.pipeline.extraction import read_all
-from gerfjax.pipeline.step import Step
 from gerfjax.reading.text import read_json
-from gerfjax.registry import DATASETS, FEATURES
 from gerfjax.settings import DEFAULT_SIZE, Settings
-from gerfjax.walk import Note, Walk, log_notes
 
 # TFDS holds a whole shard in memory as it writes it.
 WALKS_PER_SHARD, GEIS_PER_SHARD = 64, 2048
@@ -67,6 +66,8 @@ wrapt.wrap_function_wrapper(
 
 
 class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """Writes any dataset's aligned walks, or their GEIs, as Parquet shards."""
+
     DATASET: ClassVar[Dataset]
 
     def __init__(self, *, settings: Settings | None = None, **keywords: Any) -> None:
@@ -84,6 +85,7 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
         )
 
     def download_and_prepare(self, *, download_config: Any = None, **keywords: Any) -> None:
+        """As TFDS's, but never looking for a copy on the network."""
         config = dataclasses.replace(
             download_config or tfds.download.DownloadConfig(), try_download_gcs=False
         )
@@ -104,7 +106,7 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
         settings = dataclasses.replace(settings, dataset=f"{self.name}/{config}", data=data)
         recordings, notes, _ = find_recordings(settings)
         template_size = settings.size or DEFAULT_SIZE
-        gei = Step.named(FEATURES, "gei")
+        gei = Step.of(FEATURES, "gei")
         readings = read_all(recordings, [] if config == SILHOUETTES else [gei], template_size)
         size = WALKS_PER_SHARD if config == SILHOUETTES else GEIS_PER_SHARD
         entries: list[dict[str, Any]] = []
@@ -112,22 +114,21 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
 
         def shard(start: int) -> Iterator[tuple[int, dict[str, Any]]]:
             row = 0
-            for recording, (walk, templates, said) in zip(
+            for recording, (walk, templates, its_notes, problem) in zip(
                 recordings[start : start + size], readings, strict=False
             ):
-                self.notes += said
+                self.notes += its_notes
                 entry = {"label": recording.label, "shard": start // size}
                 if walk is None:
-                    entries.append(
-                        entry | {"row": None, "problem": said[0].what.partition(": ")[2]}
-                    )
+                    entries.append(entry | {"row": None, "problem": problem})
                     continue
                 entries.append(entry | {"row": row, "notes": walk.notes})
                 require(
                     config != SILHOUETTES or not walk.averaged,
                     f"{recording.where} is a GEI. Prepare {self.name}/gei.",
                 )
-                yield start + row, recording.label._asdict() | _fields(walk, templates.get(gei))
+                labels = dict(zip(LABELS, recording.label, strict=False))
+                yield start + row, labels | _fields(walk, templates.get(gei))
                 row += 1
             if len(entries) == len(recordings):
                 require(
@@ -174,7 +175,16 @@ def builder_class(name: str) -> type[GaitBuilder]:
 
 
 def prepare(data: Any = None, **settings: Any) -> Path:
-    """Builds a dataset for TFDS, and returns its folder. The keywords are the command's flags."""
+    """Aligns every walk of a dataset, stores it for TFDS, and returns the folder.
+
+    Args:
+        data: The raw files.
+        **settings: The flags of `gerfjax prepare`, such as `dataset` and `data_dir`.
+
+    Examples:
+        >>> gerfjax.prepare(dataset="synthetic/gei", subjects=2, data_dir="tfds").as_posix()
+        'tfds/synthetic/gei/1.0.0'
+    """
     resolved = resolve(data=data, **settings)
     require(resolved.dataset, "Name the --dataset to prepare. `gerfjax list` shows them.")
     dataset, config = named_dataset(str(resolved.dataset))

@@ -1,19 +1,17 @@
 """The description of a dataset, and of where a user's copy is."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gerfjax.data.protocol import Protocol
-from gerfjax.errors import require, unknown
+from gerfjax.core.errors import require, unknown
+from gerfjax.core.registry import DATASETS
+from gerfjax.protocols.protocol import Protocol
 from gerfjax.reading import manifest, tree
 from gerfjax.reading.layout import Found, Layout, in_order, match_layouts
 from gerfjax.reading.own import find_own, holds_energies
 from gerfjax.reading.records import read_records
-from gerfjax.registry import DATASETS
 from gerfjax.settings import DEFAULT_FPS, Settings
 
 SILHOUETTES = "silhouettes"
@@ -21,7 +19,18 @@ SILHOUETTES = "silhouettes"
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
-    """A dataset's layout on disk, its protocols, and what its TFDS builder says of it."""
+    """A dataset's layout on disk, its protocols, and what its TFDS builder says of it.
+
+    Attributes:
+        name: For `--dataset`.
+        protocols: By name. The first is the default.
+        layouts: The ways that its files may lie. The first that finds any walks is used.
+
+    Examples:
+        >>> layout = gerfjax.Layout("person(?P<subject>[0-9]+)/(?P<walk>.+)")
+        >>> gerfjax.Dataset("corridor", "Our corridor", {}, [layout], fps=30).configs
+        ('silhouettes', 'gei')
+    """
 
     name: str
     summary: str
@@ -62,12 +71,14 @@ def find_recordings(settings: Settings) -> Found:
 
 
 def data_path(settings: Settings, dataset: Dataset | None) -> Path:
+    """The path that --data gives."""
     how = f" {dataset.instructions}" if dataset else ""
     require(settings.data, f"Give --data: a folder, an archive or a manifest.{how}")
     return Path(settings.data).expanduser()
 
 
 def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found:
+    """The walks of a manifest, or of a tree by a pattern, a dataset's layouts or its shape."""
     path = data_path(settings, dataset)
     if path.suffix.lower() in manifest.SUFFIXES and not path.is_dir():
         return manifest.read_manifest(path, fps)

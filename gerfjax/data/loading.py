@@ -1,18 +1,16 @@
 """From settings to recordings and a plan, whether the data is raw or prepared."""
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
 
-from gerfjax.data import plan, splits
+from gerfjax.core.errors import require, unknown
+from gerfjax.core.walk import Recording
 from gerfjax.data.dataset import find_recordings, named_dataset
-from gerfjax.data.leaks import alike_names
-from gerfjax.data.protocol import ProbeSet, Protocol, Select
-from gerfjax.errors import require, unknown
+from gerfjax.protocols import plan, splits
+from gerfjax.protocols.leaks import alike_names
+from gerfjax.protocols.protocol import ProbeSet, Protocol, Select
 from gerfjax.reading.layout import Found
 from gerfjax.settings import DEFAULT_SIZE, Settings
-from gerfjax.walk import Recording
 
 DEFAULT_PROTOCOL = "default"
 
@@ -36,6 +34,7 @@ def open_data(settings: Settings) -> Found:
 
 
 def protocol_name(settings: Settings) -> str:
+    """The protocol that the settings ask for, or their dataset's first."""
     dataset, config = named_dataset(settings.dataset) if settings.dataset else (None, None)
     known = [*(dataset.protocols if dataset else ()), DEFAULT_PROTOCOL]
     name = settings.protocol or (config if config in known else known[0])
@@ -49,6 +48,7 @@ def protocol_name(settings: Settings) -> str:
 
 
 def plan_for(settings: Settings, found: Found) -> plan.Plan:
+    """The settings' protocol applied to the walks that were found."""
     made = plan.make_plan(*_protocol_for(settings, found.recordings), settings.view)
     return made._replace(notes=made.notes + found.notes)
 

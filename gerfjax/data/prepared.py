@@ -1,7 +1,5 @@
 """Datasets prepared for TFDS: aligned walks in Parquet shards, with an index beside them."""
 
-from __future__ import annotations
-
 import collections
 import dataclasses
 import functools
@@ -16,15 +14,16 @@ import pyarrow
 import pyarrow.parquet
 import tensorflow_datasets as tfds
 
+from gerfjax.core.errors import GerfjaxError, UnusableWalkError, require
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.registry import DATASETS
+from gerfjax.core.walk import LABELS, Clip, Label, Recording, Size, Walk
 from gerfjax.data.dataset import SILHOUETTES, Dataset
-from gerfjax.errors import GerfjaxError, UnusableWalkError, require
 from gerfjax.preprocessing.heading import faced_left
 from gerfjax.reading.layout import Found
 from gerfjax.reading.records import load_record
 from gerfjax.reading.text import read_json
-from gerfjax.registry import DATASETS
 from gerfjax.settings import DEFAULT_SIZE, Settings
-from gerfjax.walk import Clip, Label, Note, Recording, Size, Walk
 
 FORMAT_VERSION = 2
 INDEX = "walks.json"
@@ -35,7 +34,7 @@ _reading = threading.Lock()
 def features(config: str) -> Any:
     """The fields of an example. Reading uses these, since TFDS imports what features.json names."""
     packed = functools.partial(tfds.features.Tensor, dtype=np.uint8, encoding="zlib")
-    fields: dict[str, Any] = {name: tfds.features.Text() for name in Label._fields}
+    fields: dict[str, Any] = {name: tfds.features.Text() for name in LABELS}
     if config != SILHOUETTES:
         return tfds.features.FeaturesDict(
             fields | {"gei": packed(shape=(None, None)), "short": np.bool_}
@@ -52,6 +51,7 @@ def features(config: str) -> Any:
 
 
 def folder_of(dataset: Dataset, config: str, data_dir: str | Path | None) -> Path:
+    """Where TFDS keeps one config of a dataset."""
     root = data_dir or os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"
     return Path(root).expanduser() / dataset.name / config / dataset.version
 
@@ -88,13 +88,15 @@ def read(folder: Path, wanted: Size | None) -> Found:
         recordings = []
         for entry in index["walks"]:
             load = functools.partial(_load, shards[entry["shard"]], config, version, entry)
-            recordings.append(Recording(label := Label(*entry["label"]), str(label), load))
+            label = Label(*entry["label"])
+            label = label._replace(further=tuple((name, text) for name, text in label.further))
+            recordings.append(Recording(label, str(label), load))
         if version == 1:
             first = next(at for at, entry in enumerate(index["walks"]) if entry["row"] is not None)
             size = _size_of_version_1(recordings[first].load(), folder, wanted)
         else:
             size = Settings.of(size=index["size"]).size or DEFAULT_SIZE
-        notes = [Note(*note) for note in index["notes"]]
+        notes = [_note(*note) for note in index["notes"]]
     except (KeyError, IndexError, TypeError, StopIteration) as error:
         raise GerfjaxError(f"{folder} is damaged. Delete it and prepare it again.") from error
     require(
@@ -103,6 +105,13 @@ def read(folder: Path, wanted: Size | None) -> Found:
         "figures. Use that size, or prepare it again at the one you want.",
     )
     return Found(recordings, notes, size)
+
+
+def _note(where: str, what: str, kind: str | bool) -> Note:
+    """Version 1 said only whether a note was routine."""
+    if isinstance(kind, bool):
+        kind = Kind.ROUTINE if kind else Kind.DOUBT
+    return Note(where, what, Kind(kind))
 
 
 def _size_of_version_1(walk: Any, folder: Path, wanted: Size | None) -> Size:
@@ -153,13 +162,13 @@ def _load(shard: Path, config: str, version: int, entry: dict[str, Any]) -> Clip
             f"{shard} is damaged. Delete its folder and prepare it again."
         ) from error
     require(
-        [record[field].decode() for field in Label._fields] == list(entry["label"]),
+        [record[field].decode() for field in LABELS] == entry["label"][: len(LABELS)],
         f"{shard} holds other walks than its index says. Delete its folder and prepare it again.",
     )
     walk = load_record(record, 0)
     if version == 1 and isinstance(walk, Walk):
         walk = faced_left(walk)
-    return dataclasses.replace(walk, notes=tuple(Note(*note) for note in entry["notes"]))
+    return dataclasses.replace(walk, notes=tuple(_note(*note) for note in entry["notes"]))
 
 
 _decoder = functools.cache(features)

@@ -1,7 +1,5 @@
 """The folder that a run writes. Work gathers in a hidden part until all is done."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import hashlib
@@ -19,14 +17,16 @@ import numpy as np
 
 import gerfjax
 from gerfjax.config import RECORD
-from gerfjax.data.plan import Plan
-from gerfjax.errors import GerfjaxError, require, some
+from gerfjax.core.errors import GerfjaxError, first_few, require
+from gerfjax.core.method import Method
+from gerfjax.core.plugins import Curves
+from gerfjax.core.table import Table
 from gerfjax.evaluation.harness import Matrix
 from gerfjax.evaluation.measures import Figures
 from gerfjax.evaluation.results import Miss, Outcome, Row
 from gerfjax.files import atomic, fresh_name
-from gerfjax.pipeline.extraction import Templates
-from gerfjax.pipeline.recipe import Method
+from gerfjax.pipeline.extraction import HASHES, SHORT
+from gerfjax.protocols.plan import Plan
 from gerfjax.reading.text import read_json
 from gerfjax.settings import Settings
 
@@ -52,21 +52,20 @@ def file_name(text: str) -> str:
     return plain if is_same else f"{plain}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
-def fingerprint(
-    name: str, method: Method, plan: Plan, templates: Templates, settings: Settings
-) -> str:
+def fingerprint(name: str, method: Method, plan: Plan, templates: Table, settings: Settings) -> str:
     """Changes with anything that could change a method's outcome, other than code."""
     choices = (settings.seed, settings.tune, settings.pictures, settings.all_scores)
     digest = hashlib.sha256(
         repr((gerfjax.__version__, name, str(method), choices, plan.protocol)).encode()
     )
-    digest.update(repr(templates.labels).encode() + templates.short.tobytes())
+    digest.update(repr([one.label for one in plan.walks.data]).encode())
+    digest.update(templates.labels[SHORT].tobytes())
     for feature in method.features:
-        digest.update(templates.checksums[feature])
+        digest.update(templates.data[feature].checksum.digest())
     for round_ in plan.rounds:
         for rows in (round_.train, *round_.galleries, *(t.probes for t in round_.trials.values())):
             digest.update(rows.tobytes() + b"|")
-    digest.update(b"".join(hashes.tobytes() for hashes in templates.frames))
+    digest.update(b"".join(hashes.tobytes() for hashes in templates.labels[HASHES]))
     for step in method.plugins:
         module = sys.modules.get(step.entry.target.__module__)
         if not getattr(module, "__file__", None):  # typed at a prompt: any of it may have changed
@@ -93,11 +92,14 @@ def _loaded_code() -> dict[str, list[int] | None]:
 
 @dataclasses.dataclass(frozen=True)
 class RunFolder:
+    """Where a run saves each finished method, and in the end its outputs."""
+
     path: Path
     code_at_start: dict[str, list[int] | None] = dataclasses.field(default_factory=_loaded_code)
 
     @classmethod
-    def at(cls, out: str) -> RunFolder:
+    def at(cls, out: str) -> "RunFolder":
+        """The folder that --out names."""
         folder = cls(Path(out).expanduser())
         require(not folder.path.is_file(), f"{out} is a file. Give --out a folder.")
         return folder
@@ -121,22 +123,21 @@ class RunFolder:
         blocking = [self.path / name for name in ("plots", "scores", EARLIER)]
         taken = {path for path in wanted if path.exists()} - set(self.earlier_files())
         taken |= {path for path in blocking if path.is_file()}
-        require(not taken, f"{some(sorted(taken))}: no run wrote this. Give --out another folder.")
+        require(
+            not taken, f"{first_few(sorted(taken))}: no run wrote this. Give --out another folder."
+        )
 
     def work(self, key: str) -> Path:
+        """A hidden folder for work in progress."""
         (path := self.path / UNFINISHED / key).mkdir(parents=True, exist_ok=True)
         return path
 
-    def save_scores(
-        self, key: str, name: str, matrix: Matrix, templates: Templates, bias: str
-    ) -> None:
+    def save_scores(self, key: str, name: str, matrix: Matrix, templates: Table, bias: str) -> None:
         """An .npz, written row by row since the matrix may not fit in memory."""
         arrays = {f"rows_of_{probe_set}": rows for probe_set, rows in matrix.probe_sets.items()}
         for side, rows in (("probe", matrix.probes), ("gallery", matrix.gallery)):
             for field in ("subject", "walk", "view"):
-                arrays[f"{side}_{field}s"] = np.array(
-                    [getattr(templates.labels[row], field) for row in rows]
-                )
+                arrays[f"{side}_{field}s"] = templates.labels[field][rows]
         stem = "-".join(file_name(part) for part in (name, matrix.name) if part)
         with atomic(self.work(key) / "scores" / f"{stem}.npz") as draft:
             np.savez(draft, warning=bias, **arrays)  # type: ignore[arg-type]
@@ -144,32 +145,29 @@ class RunFolder:
                 zipfile.ZipFile(draft, "a") as archive,
                 archive.open("scores.npy", "w", force_zip64=True) as file,
             ):
-                header = {"descr": "<f4", "fortran_order": False, "shape": matrix.scores.shape}
+                shape = len(matrix.probes), len(matrix.gallery)
+                header = {"descr": "<f4", "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(file, header)
-                for start in range(0, len(matrix.scores), 256):
+                for start in range(0, len(matrix.probes), 256):
                     file.write(matrix.scores[start : start + 256].tobytes())
 
     def save_outcome(self, key: str, outcome: Outcome) -> None:
+        """Keeps a finished method, with the state of the code that made it."""
         counts = {name: row[:3] for name, row in outcome.rows.items()}
         code = _loaded_code() | self.code_at_start
-        facts = [
-            code,
-            outcome.recipes,
-            counts,
-            outcome.misses,
-            len(outcome.responses),
-            outcome.seconds,
-        ]
+        axes, lines = [one.axis for one in outcome.curves], [one.lines for one in outcome.curves]
+        facts = [code, outcome.recipes, counts, outcome.misses, axes, outcome.seconds]
         fields = map(np.array, zip(*(row.figures for row in outcome.rows.values()), strict=True))
         with atomic(self.work(key) / "outcome.npz") as draft:
-            np.savez(draft, json.dumps(facts), *fields, *outcome.responses, *outcome.examples)
+            np.savez(draft, json.dumps(facts), *fields, *lines, *outcome.examples)
 
     def finished_outcome(self, key: str) -> Outcome | None:
+        """What an interrupted run kept, unless any code has changed since."""
         if not (path := self.work(key) / "outcome.npz").exists():
             return None
         with np.load(path) as saved:
             facts, *arrays = saved.values()
-        code, recipes, counts, misses, responses, seconds = json.loads(str(facts))
+        code, recipes, counts, misses, axes, seconds = json.loads(str(facts))
         if any(_stamp(file) != stamp for file, stamp in code.items()):
             shutil.rmtree(self.work(key))
             return None
@@ -184,8 +182,8 @@ class RunFolder:
             recipes,
             rows,
             [Miss(*m) for m in misses],
-            images[:responses],
-            images[responses:],
+            [*map(Curves, axes, images)],
+            images[len(axes) :],
             seconds,
         )
 

@@ -1,29 +1,28 @@
 """Runs any method under any plan. `fit` is handed training subjects and nothing else."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Int
 
-from gerfjax.data.leaks import alike_names, shared_content
-from gerfjax.data.plan import Plan, Round
-from gerfjax.errors import require
+from gerfjax import scoring
+from gerfjax.core.errors import require
+from gerfjax.core.method import Method
+from gerfjax.core.notes import Note
+from gerfjax.core.table import Table, numbered_labels
 from gerfjax.evaluation import illustrations
 from gerfjax.evaluation.measures import Figures, Matches, Scores, measure
 from gerfjax.evaluation.results import PARTIAL, Miss, Outcome, Row
-from gerfjax.pipeline.extraction import Templates
-from gerfjax.pipeline.model import Model, fit_sample
-from gerfjax.pipeline.recipe import Method
-from gerfjax.pipeline.store import Store
+from gerfjax.pipeline.extraction import HASHES, readable, trainable, usable
+from gerfjax.pipeline.fitting import fit_method
+from gerfjax.pipeline.model import Model
 from gerfjax.pipeline.tuning import tune
+from gerfjax.protocols.leaks import alike_names, shared_content
+from gerfjax.protocols.plan import Plan, Round
+from gerfjax.runtime.store import Store
 from gerfjax.settings import Settings
-from gerfjax.walk import Note
-
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Int
 
 WORST_MISSES = 8
 
@@ -41,12 +40,13 @@ class Matrix(NamedTuple):
 def run_method(
     method: Method,
     plan: Plan,
-    templates: Templates,
+    templates: Table,
     settings: Settings,
     keep: Callable[[Matrix], None],
 ) -> Outcome:
+    """Fits and scores one method in every round of a plan. `keep` gets each score matrix."""
     start = time.perf_counter()
-    subjects = np.unique([label.subject for label in templates.labels], return_inverse=True)[1]
+    subjects = numbered_labels(templates.subjects)
     tested = np.unique(subjects[np.concatenate([round_.probes for round_ in plan.rounds])])
     # Subjects who probe come first, and are the trials that intervals count.
     subjects = np.where(
@@ -54,9 +54,9 @@ def run_method(
     )
     recipes, rows, misses = [], {}, []
     for round_ in plan.rounds:
-        training = templates.training(method, round_.train)
+        training = trainable(templates, method, round_.train)
         tuned = tune(method, training, settings.seed) if settings.tune else method
-        model = fit_sample(tuned, training, settings.seed)
+        model = fit_method(tuned, training, settings.seed)
         recipes.append(str(tuned))
         for matrix in _score(model, round_, templates, len(plan.rounds) > 1):
             keep(matrix)
@@ -71,38 +71,36 @@ def run_method(
         recipes,
         rows | _means(plan, rows),
         sorted(worst.values(), key=lambda miss: -miss.margin)[:WORST_MISSES],
-        illustrations.responses(model),
+        illustrations.curves(model),
         illustrations.examples(model, templates, round_) if settings.pictures else [],
         time.perf_counter() - start,
     )
 
 
-def _score(model: Model, round_: Round, templates: Templates, is_one_of_many: bool) -> list[Matrix]:
-    usable, probes = templates.usable_for(model.method), round_.probes
-    galleries = [rows[usable[rows]] for rows in round_.galleries]
+def _score(model: Model, round_: Round, templates: Table, is_one_of_many: bool) -> list[Matrix]:
+    is_usable, probes = usable(templates, model.method.features), round_.probes
+    galleries = [rows[is_usable[rows]] for rows in round_.galleries]
     require(
-        usable[probes].any()
-        and all(len({templates.labels[row].subject for row in rows}) > 1 for rows in galleries),
+        is_usable[probes].any() and all(len({*templates.subjects[rows]}) > 1 for rows in galleries),
         "No probe gives a template, or under two subjects of a gallery do. `gerfjax inspect` "
         "shows why.",
     )
-    stores = [Store((len(probes), len(gallery))) for gallery in galleries]
-    scored = iter(np.flatnonzero(usable[probes]))
-    for blocks in model.score(
-        templates.sample(probes[usable[probes]]), [*map(templates.sample, galleries)], True
-    ):
-        for *scores, row in zip(*blocks, scored, strict=False):
-            for store, line in zip(stores, scores, strict=True):
-                store.write(row, line[None])
-    for store in stores:
-        for row in np.flatnonzero(~usable[probes]).tolist():
-            store.write(row, np.full((1, store.shape[1]), np.inf, np.float32))
+    stores, embedded = [Store(len(probes)) for _ in galleries], scoring.embedded(model, templates)
+    scored = iter(np.flatnonzero(is_usable[probes]))
+    sides = embedded.take(probes[is_usable[probes]]), [*map(embedded.take, galleries)]
+    for blocks in scoring.score(model, *sides, crowd=scoring.GALLERY):
+        for *lines, row in zip(*blocks, scored, strict=False):
+            for store, line in zip(stores, lines, strict=True):
+                store[row] = line
+    for store, gallery in zip(stores, galleries, strict=True):
+        for row in np.flatnonzero(~is_usable[probes]).tolist():
+            store[row] = np.full(len(gallery), np.inf, np.float32)
     matrices = []
     for index, (store, gallery) in enumerate(zip(stores, galleries, strict=True)):
         trials = {name: trial for name, trial in round_.trials.items() if trial.gallery == index}
-        parts = [next(iter(trials))] * is_one_of_many + [f"gallery{index + 1}"] * (
-            len(galleries) > 1
-        )
+        parts = [next(iter(trials))] if is_one_of_many else []
+        if len(galleries) > 1:
+            parts.append(f"gallery{index + 1}")
         sets = {name: np.searchsorted(probes, trial.probes) for name, trial in trials.items()}
         matrices.append(Matrix("-".join(parts), store, probes, gallery, sets))
     return matrices
@@ -134,6 +132,7 @@ def _means(plan: Plan, rows: dict[str, Row]) -> dict[str, Row]:
 
 
 def roles_of(plan: Plan) -> dict[int, str]:
+    """Whether each row of the plan is for training, in a gallery or a probe."""
     roles: dict[int, str] = {}
     for round_ in plan.rounds:
         roles |= dict.fromkeys(round_.train.tolist(), "training")
@@ -142,23 +141,23 @@ def roles_of(plan: Plan) -> dict[int, str]:
     return roles
 
 
-def check_walks(plan: Plan, templates: Templates) -> list[Note]:
+def check_walks(plan: Plan, templates: Table) -> list[Note]:
     """Names duplicates, subjects who may be one, and probes that are bound to miss."""
     roles = [role for _, role in sorted(roles_of(plan).items())]
-    doubts = alike_names(plan.recordings) + shared_content(plan.recordings, templates.frames, roles)
-    return doubts + _unmatched(plan, templates.readable)
+    doubts = shared_content(plan.walks.data, templates.labels[HASHES], roles)
+    return alike_names(plan.walks.data) + doubts + _unmatched(plan, readable(templates))
 
 
-def _unmatched(plan: Plan, readable: Bool[np.ndarray, " walks"]) -> list[Note]:
-    subjects = np.array([one.label.subject for one in plan.recordings])
+def _unmatched(plan: Plan, is_readable: Bool[np.ndarray, " walks"]) -> list[Note]:
+    subjects = plan.walks.subjects
     reasons: dict[int, str] = {}
     for round_ in plan.rounds:
         for probes, index in round_.trials.values():
             gallery = round_.galleries[index]
-            enrolled = np.isin(subjects[probes], subjects[gallery[readable[gallery]]])
+            enrolled = np.isin(subjects[probes], subjects[gallery[is_readable[gallery]]])
             reasons |= dict.fromkeys(probes[~enrolled].tolist(), "its subject has no gallery walk")
-            reasons |= dict.fromkeys(probes[~readable[probes]].tolist(), "it gives no template")
+            reasons |= dict.fromkeys(probes[~is_readable[probes]].tolist(), "it gives no template")
     return [
-        Note(plan.recordings[row].where, f"counts as a miss: {why}")
+        Note(plan.walks.data[row].where, f"counts as a miss: {why}")
         for row, why in sorted(reasons.items())
     ]

@@ -1,33 +1,31 @@
 """A look at data before any run: counts, periods, pictures, and all that would be left out."""
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
+from jaxtyping import UInt8
 
 from gerfjax.config import resolve
-from gerfjax.data.leaks import LeakError, alike_names, shared_content
+from gerfjax.core.errors import GerfjaxError, require
+from gerfjax.core.notes import Note
+from gerfjax.core.walk import Label, Walk
 from gerfjax.data.loading import open_data, plan_for
-from gerfjax.data.plan import with_view
-from gerfjax.errors import GerfjaxError, require
 from gerfjax.evaluation.harness import roles_of
 from gerfjax.files import atomic, fresh_name, write_csv
 from gerfjax.pipeline.extraction import read_all
-from gerfjax.pipeline.recipe import parse_feature
-from gerfjax.walk import Label, Note, Walk
-
-if TYPE_CHECKING:
-    from jaxtyping import UInt8
+from gerfjax.protocols.leaks import LeakError, alike_names, shared_content
+from gerfjax.protocols.plan import with_view
 
 SHEET_WALKS, SHEET_FRAMES, SHEET_HEIGHT = 48, 8, 96
 
 
 @dataclasses.dataclass(frozen=True)
 class Inspection:
+    """What `inspect` found. It prints as a summary."""
+
     walks: list[tuple[Label, int, float | None]]  # usable frames, and the period in seconds
     notes: list[Note]
     sheet: UInt8[np.ndarray, "rows columns 3"]
@@ -38,12 +36,10 @@ class Inspection:
         frames = [count for _, count, _ in self.walks if count]
         periods = [period for _, _, period in self.walks if period]
         views = sorted({label.view for label in labels} - {""})
-        lines = [
-            f"{len(labels)} walks of {len({label.subject for label in labels})} subjects; "
-            f"{len(labels) - len(frames)} cannot be used."
-            + f" Views: {', '.join(views)}."
-            * bool(views)
-        ]
+        counts = f"{len(labels)} walks of {len({label.subject for label in labels})} subjects"
+        lines = [f"{counts}; {len(labels) - len(frames)} cannot be used."]
+        if views:
+            lines[0] += f" Views: {', '.join(views)}."
         for title, values, form in (
             ("Usable frames", frames, ".0f"),
             ("Period in seconds", periods, ".2f"),
@@ -67,31 +63,39 @@ class Inspection:
 
 
 def inspect(data: Any = None, **settings: Any) -> Inspection:
-    """Reads every walk. With `out`, writes tables and a contact sheet to that folder."""
+    """Reads every walk, and says what a run would count, doubt or leave out.
+
+    Args:
+        data: As for `evaluate`.
+        **settings: The flags of `gerfjax inspect`. `out` gets tables and a contact sheet.
+
+    Examples:
+        >>> str(gerfjax.inspect(dataset="synthetic", subjects=2)).splitlines()[0]
+        '18 walks of 2 subjects; 0 cannot be used.'
+    """
     resolved = resolve(data=data, **settings)
     found = open_data(resolved)
     recordings, notes = with_view(found.recordings, resolved.view), list(found.notes)
     try:
         plan = plan_for(resolved, found._replace(notes=[]))
-        roles = {plan.recordings[row].label[:3]: role for row, role in roles_of(plan).items()}
+        roles = {plan.walks.data[row].label[:3]: role for row, role in roles_of(plan).items()}
         notes += plan.notes
     except LeakError:
         raise
     except GerfjaxError as error:
         roles = {}
         notes.append(Note("evaluate would stop", str(error)))
-    gei = parse_feature("gei", {})
     shown = set(np.linspace(0, len(recordings) - 1, SHEET_WALKS).round().astype(int))
     walks, hashes, strips = [], [], []
-    for row, reading in enumerate(read_all(recordings, [gei], found.size)):
-        walk, templates, said = reading
+    for row, reading in enumerate(read_all(recordings, [], found.size)):
+        walk = reading.walk
         label = recordings[row].label
-        notes += said
+        notes += reading.notes
         hashes.append(reading.hashes)
         period = walk.period / walk.fps if walk and walk.period else None
         walks.append((label, len(walk.frames) if walk else 0, period))
         if walk and row in shown:
-            strips.append(_strip(label, walk, templates[gei]))
+            strips.append(_strip(label, walk))
     notes += alike_names(recordings) + shared_content(
         recordings, hashes, [roles.get(one.label[:3], "unused") for one in recordings]
     )
@@ -99,10 +103,10 @@ def inspect(data: Any = None, **settings: Any) -> Inspection:
     return _save(inspection, Path(resolved.out).expanduser()) if resolved.out else inspection
 
 
-def _strip(label: Label, walk: Walk, energy: np.ndarray) -> UInt8[np.ndarray, "rows columns 3"]:
-    """The GEI, then frames from across the walk, with each mask tinted over its video frame."""
+def _strip(label: Label, walk: Walk) -> UInt8[np.ndarray, "rows columns 3"]:
+    """The mean frame, then frames from across the walk, each tinted over its video frame."""
     size = (round(SHEET_HEIGHT * walk.size[1] / walk.size[0]), SHEET_HEIGHT)
-    tiles = [np.dstack([255 * energy] * 3)]
+    tiles = [np.dstack([walk.portrait()] * 3)]
     for frame in np.linspace(0, len(walk.frames) - 1, SHEET_FRAMES).round().astype(int):
         mask = walk.frames[frame][..., None] * float(not walk.averaged)
         tiles.append(

@@ -1,20 +1,15 @@
 """Every figure of one probe set, in two passes over tiles of its scores."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 from scipy.special import ndtr
 
-from gerfjax import parallel
-from gerfjax.contract import Rows
+from gerfjax.core import parallel
 from gerfjax.evaluation import rates
 from gerfjax.pipeline.fusion import z_normalise
-
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Float, Int
 
 Result = TypeVar("Result")
 
@@ -47,7 +42,7 @@ class Matches(NamedTuple):
 class Scores(NamedTuple):
     """Some rows of a score matrix. A probe that gave no template has a row of infinities."""
 
-    matrix: Rows
+    matrix: Any  # that gives rows by index
     rows: Int[np.ndarray, " probes"]
     probe_subjects: Int[np.ndarray, " probes"]
     gallery_subjects: Int[np.ndarray, " gallery"]  # each subject's walks adjacent
@@ -61,7 +56,7 @@ class Scores(NamedTuple):
         def run(start: int) -> Result:
             distances = self.matrix[self.rows[start : start + size]]
             with np.errstate(invalid="ignore"):
-                normalised = z_normalise(distances)
+                normalised = np.asarray(z_normalise(distances))
             normalised[np.isinf(distances[:, 0])] = np.inf
             same = self.probe_subjects[start : start + size, None] == self.gallery_subjects
             return function((distances, normalised), same)

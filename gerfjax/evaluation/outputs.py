@@ -1,7 +1,5 @@
 """The files of a finished run."""
 
-from __future__ import annotations
-
 import importlib.metadata
 import json
 import math
@@ -35,6 +33,7 @@ _LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
 
 
 def write_outputs(results: Results, folder: Path) -> None:
+    """Writes the tables, the config, the plots and the report."""
     records = results.records
     write_csv(
         folder / "results.csv", list(records[0]), ([*map(_cell, r.values())] for r in records)

@@ -1,7 +1,5 @@
 """DET, ROC and CMC curves and learned responses, as SVG files."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 import warnings
@@ -14,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
+from gerfjax.core.plugins import Curves
 from gerfjax.evaluation.measures import CMC_RANKS, FMR_GRID, Figures
 from gerfjax.evaluation.results import Results
 
@@ -122,22 +121,22 @@ def _cmc(axes: Any, curves: list[Figures]) -> list[Any]:
 
 
 def _responses(results: Results) -> Figure | None:
-    distinct: dict[bytes, tuple[str, np.ndarray]] = {}
+    distinct: dict[bytes, tuple[str, Curves]] = {}
     for method, outcome in results.outcomes.items():
-        for index, table in enumerate(outcome.responses, 1):
-            title = method if len(outcome.responses) == 1 else f"{method}, response {index}"
-            distinct.setdefault(table.tobytes(), (title, table))
+        for index, curves in enumerate(outcome.curves, 1):
+            title = method if len(outcome.curves) == 1 else f"{method}, response {index}"
+            distinct.setdefault(curves.lines.tobytes(), (title, curves))
     if not distinct:
         return None
     shown = list(distinct.values())[:MOST_PANELS]
     figure, panels = _panels(len(shown), 0)
-    for axes, (title, table) in zip(panels, shown, strict=True):
-        rows = table[:: max(len(table) // 16, 1)]
+    for axes, (title, (axis, lines)) in zip(panels, shown, strict=True):
+        rows = lines[:: max(len(lines) // 16, 1)]
         axes.set_prop_cycle(
             color=list(matplotlib.colormaps["coolwarm_r"](np.linspace(0, 1, len(rows))))
         )
         axes.plot(rows.T, linewidth=1)
-        axes.set(xlabel="Gait energy", xlim=(0, 255), xticks=[0, 64, 128, 192, 255])
-        axes.locator_params("y", nbins=4)
+        axes.set(xlabel=axis, xlim=(0, rows.shape[1] - 1))
+        axes.locator_params(nbins=5)
         axes.set_title(title[-40:], y=1)
     return figure

@@ -5,17 +5,13 @@ from how many impostor scores lie below, and at, each genuine one, and those cou
 tiles. NumPy does the counting: it sorts many times faster than XLA does on a CPU.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
-from gerfjax import parallel
-
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Float, Int
+from gerfjax.core import parallel
 
 TILE = 1 << 20  # scores
 
@@ -66,7 +62,19 @@ def curve_of(
 def det_curve(
     genuine: Float[np.ndarray, " pairs"], impostor: Float[np.ndarray, "..."] | Iterable[np.ndarray]
 ) -> Curve:
-    """The exact curve. `impostor` is one array, or tiles that are each seen once."""
+    """The exact DET curve: false non-matches against false matches, at every threshold.
+
+    Args:
+        genuine: Distances between walks of one person.
+        impostor: Distances between two people's: one array, or tiles that are each seen once.
+
+    Returns:
+        The corners `fmr` and `fnmr`, and `eer`, where the two rates are equal.
+
+    Examples:
+        >>> gerfjax.det_curve(np.array([1.0, 3.0]), np.array([2.0, 4.0])).eer
+        0.5
+    """
     genuine = np.asarray(genuine)
     if isinstance(impostor, np.ndarray):
         genuine = genuine.astype(np.result_type(genuine, impostor, np.float32))
@@ -109,6 +117,7 @@ def average_precision(
 
 
 def cmc(rank: Float[np.ndarray, " probes"], most: int) -> Float[np.ndarray, " most"]:
+    """The share of probes whose subject is within each rank from 1 to `most`."""
     return accepted(rank, np.arange(1.0, most + 1)) / len(rank)
 
 

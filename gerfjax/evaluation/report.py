@@ -1,25 +1,21 @@
 """A self-contained page to send to a colleague."""
 
-from __future__ import annotations
-
 import base64
 import collections
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import jinja2
 import numpy as np
+from jaxtyping import Float
 
 from gerfjax.evaluation.results import TITLES, Results, rank1_grid, rate
-from gerfjax.features.energy import gei
 from gerfjax.pipeline.extraction import load_walk
 from gerfjax.settings import DEFAULT_SIZE
 
-if TYPE_CHECKING:
-    from jaxtyping import Float
-
 
 def render_report(results: Results, plots: dict[str, bytes], record: dict[str, Any]) -> str:
+    """The report's HTML, with the plots and pictures inside it."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("gerfjax.evaluation", ""),
         autoescape=True,
@@ -32,7 +28,7 @@ def render_report(results: Results, plots: dict[str, bytes], record: dict[str, A
     leader = max(
         results.outcomes, key=lambda m: sum(r["rank1"] for r in records if r["method"] == m)
     )
-    recordings = results.plan.recordings
+    recordings = results.plan.walks.data
     serious = [note.what for note in results.notes if not note.routine]
     return pages.get_template("report.html").render(
         results=results,
@@ -43,7 +39,9 @@ def render_report(results: Results, plots: dict[str, bytes], record: dict[str, A
         examples=_distinct_examples(results),
         leader=leader,
         label=lambda row: str(recordings[row].label),
-        portrait=lambda row: gei(load_walk(recordings[row], results.settings.size or DEFAULT_SIZE)),
+        portrait=lambda row: load_walk(
+            recordings[row], results.settings.size or DEFAULT_SIZE
+        ).portrait(),
         notes=collections.Counter(serious).most_common(12),  # without paths, which are private
         record=record,
     )

@@ -1,22 +1,20 @@
 """What a run found, and its tables."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float
+from tabulate import tabulate
 
-from gerfjax.data.plan import Plan
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.plugins import Curves
 from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS, Figures
 from gerfjax.evaluation.uncertainty import Difference, interval, paired
+from gerfjax.protocols.plan import Plan
 from gerfjax.settings import Settings
-from gerfjax.walk import Note
-
-if TYPE_CHECKING:
-    from jaxtyping import Float
 
 TITLES = {"rank1": "Rank-1", "rank5": "Rank-5", "map": "mAP", "eer": "EER", "z_eer": "z-EER"}
 PUBLISHED = ("rank1", "eer", "z_eer")
@@ -33,6 +31,7 @@ class Row(NamedTuple):
     figures: Figures
 
     def value(self, measure: str) -> float:
+        """One of `MEASURES`."""
         return float(self.figures.values[MEASURES.index(measure)])
 
     def _by_subject(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
@@ -40,10 +39,12 @@ class Row(NamedTuple):
         return self.figures.shares[at] / 100, self.figures.weights[at] / 100
 
     def interval(self, measure: str) -> tuple[float, float]:
+        """A measure's 95 % interval."""
         low, high = interval(*self._by_subject(measure), self.distinct)
         return 100 * low, 100 * high
 
-    def against(self, other: Row, measure: str) -> Difference:
+    def against(self, other: "Row", measure: str) -> Difference:
+        """The change in a measure from another method's row, paired by subject."""
         shares, weights = self._by_subject(measure)
         their_shares, their_weights = other._by_subject(measure)
         change = paired(shares - their_shares, (weights + their_weights) / 2, self.distinct)
@@ -66,14 +67,24 @@ class Outcome(NamedTuple):
     recipes: list[str]  # with every option; one for each model, since tuning may differ
     rows: dict[str, Row]
     misses: list[Miss]
-    responses: list[Float[np.ndarray, "rows 256"]]
+    curves: list[Curves]
     examples: list[Float[np.ndarray, "walks rows columns"]]  # a few channels of a few walks
     seconds: float
 
 
 @dataclasses.dataclass(frozen=True)
 class Results:
-    """A finished run. It prints as a table; `records` has the rows of results.csv."""
+    """A finished run. It prints as a table, and `records` has the rows of results.csv.
+
+    Attributes:
+        notes: What was left out or doubted.
+        description: The data, protocol and counts.
+
+    Examples:
+        >>> results = gerfjax.evaluate(dataset="synthetic", subjects=3, methods="gei")
+        >>> [record["probe_set"] for record in results.records]
+        ['nm', 'bg', 'cl', 'speed']
+    """
 
     settings: Settings
     plan: Plan
@@ -96,6 +107,7 @@ class Results:
         return bias_of(self.notes)
 
     def published(self, method: str, probe_set: str, measure: str) -> float:
+        """A paper's figure, or NaN."""
         return (
             self.plan.protocol.published.get(method, {}).get(probe_set, {}).get(measure, math.nan)
         )
@@ -170,15 +182,17 @@ class Results:
 
 def bias_of(notes: list[Note]) -> str:
     """The kinds of doubt among the notes, without their paths, which are private."""
-    kinds = dict.fromkeys(note.what for note in notes if note.bias)
+    kinds = dict.fromkeys(note.what for note in notes if note.kind == Kind.BIAS)
     return f"Warning: {'; '.join(kinds)}." if kinds else ""
 
 
 def rate(value: float, measure: str = "") -> str:
+    """A figure as tables show it."""
     return "–" if math.isnan(value) else f"{value:.{2 if 'eer' in measure else 1}f}"
 
 
 def rank1_grid(table: dict[str, dict[str, Row]]) -> list[list[str]]:
+    """A table of cells as rows of text, with its headings."""
     columns = list(dict.fromkeys(column for row in table.values() for column in row))
     return [["", *columns]] + [
         [
@@ -193,11 +207,6 @@ def rank1_grid(table: dict[str, dict[str, Row]]) -> list[list[str]]:
 
 
 def aligned(lines: list[list[str]], text_columns: int = 1) -> str:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if index < text_columns else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
-        ).rstrip()
-        for line in lines
-    )
+    """A plain table, with text to the left and figures to the right."""
+    sides = ["left"] * text_columns + ["right"] * (len(lines[0]) - text_columns)
+    return tabulate(lines, tablefmt="plain", colalign=sides, disable_numparse=True)

@@ -1,7 +1,5 @@
 """One evaluation from settings to results, and to files if there is somewhere to put them."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import logging
@@ -13,25 +11,35 @@ import jax
 import numpy as np
 
 from gerfjax.config import resolve
+from gerfjax.core.errors import GerfjaxError
+from gerfjax.core.notes import Kind, Note, log_notes
+from gerfjax.core.recipe import parse_methods
+from gerfjax.core.table import Table
 from gerfjax.data.loading import describe_source, open_data, plan_for, protocol_name
-from gerfjax.data.plan import Plan
-from gerfjax.errors import GerfjaxError
 from gerfjax.evaluation.folder import MAX_SAVED_SCORES, RunFolder, fingerprint
 from gerfjax.evaluation.harness import Matrix, check_walks, run_method
 from gerfjax.evaluation.results import Outcome, Results, bias_of
-from gerfjax.pipeline.extraction import Templates, extract_all
-from gerfjax.pipeline.model import check_training
-from gerfjax.pipeline.recipe import parse_methods
+from gerfjax.pipeline.extraction import SHORT, extract_all, readable
+from gerfjax.pipeline.fitting import check_training
+from gerfjax.protocols.plan import Plan
 from gerfjax.settings import Settings
-from gerfjax.walk import Note, log_notes
 
 logger = logging.getLogger("gerfjax")
 
 
 def evaluate(data: Any = None, *, config: str | Path | None = None, **settings: Any) -> Results:
-    """Fits and scores methods under a protocol. The keywords are the flags of `gerfjax evaluate`.
+    """Fits methods on a protocol's training subjects, and scores its probes against its gallery.
 
-    `data` is a path, a TFDS source, or records from `from_arrays`.
+    Args:
+        data: A folder, archive or manifest, a TFDS source, or records from `from_arrays`.
+        config: A .py or .json file of settings, which the keywords override.
+        **settings: The flags of `gerfjax evaluate`. `methods` may also be `Method` objects, or a
+            dict of them by name. Files are written only with `out`.
+
+    Examples:
+        >>> results = gerfjax.evaluate(gerfjax.from_arrays(geis, subjects), methods="gei,geni")
+        >>> [(record["method"], record["probes"]) for record in results.records]
+        [('gei', 4), ('geni', 4)]
     """
     resolved = resolve(config, data=data, **settings)
     methods = parse_methods(resolved.methods, resolved.set)
@@ -41,13 +49,13 @@ def evaluate(data: Any = None, *, config: str | Path | None = None, **settings: 
     plan, resolved = plan_for(resolved, found), dataclasses.replace(resolved, size=found.size)
     if any(method.learns for method in methods.values()):
         for round_ in plan.rounds:
-            check_training(np.array([plan.recordings[row].label.subject for row in round_.train]))
+            check_training(plan.walks.subjects[round_.train])
     if folder:
         folder.check_free(list(methods))
         folder.work("final")  # fails now, not after the work, if the place is read-only
     features = list(dict.fromkeys(f for method in methods.values() for f in method.features))
-    templates = extract_all(plan.recordings, features, found.size)
-    notes = plan.notes + check_walks(plan, templates) + templates.notes
+    templates, notes = extract_all(plan.walks, features, found.size)
+    notes = plan.notes + check_walks(plan, templates) + notes
     log_notes(notes, "notes.csv" if resolved.out else "Results.notes")
     keys = {name: fingerprint(name, m, plan, templates, resolved) for name, m in methods.items()}
     outcomes = {}
@@ -85,7 +93,7 @@ def _keep(
     folder: RunFolder | None,
     key: str,
     name: str,
-    templates: Templates,
+    templates: Table,
     bias: str,
     always: bool,
     matrix: Matrix,
@@ -97,16 +105,18 @@ def _keep(
         logger.info("%s: its %s scores are not saved; --all_scores saves them", name, f"{count:,}")
 
 
-def _describe(settings: Settings, plan: Plan, templates: Templates, notes: list[Note]) -> str:
+def _describe(settings: Settings, plan: Plan, templates: Table, notes: list[Note]) -> str:
     def count(each_model: list[np.ndarray]) -> str:
-        people = [len({templates.labels[row].subject for row in rows}) for rows in each_model]
+        people = [len({*templates.subjects[rows]}) for rows in each_model]
         return f"{_span([*map(len, each_model)])} walks of {_span(people)} subjects"
 
-    protocol, readable = plan.protocol, templates.readable
+    protocol, is_readable = plan.protocol, readable(templates)
     view = f", view {protocol.view}" if protocol.view else ""
-    training = count([r.train[(readable & ~templates.short)[r.train]] for r in plan.rounds])
+    training = count(
+        [r.train[(is_readable & ~templates.labels[SHORT])[r.train]] for r in plan.rounds]
+    )
     galleries = [np.unique(np.concatenate(r.galleries)) for r in plan.rounds]
-    gallery = count([rows[readable[rows]] for rows in galleries])
+    gallery = count([rows[is_readable[rows]] for rows in galleries])
     each = f"For each of {len(plan.rounds)} models: " if len(plan.rounds) > 1 else ""
     lines = [
         f"{describe_source(settings)}{view}; protocol "
@@ -116,7 +126,7 @@ def _describe(settings: Settings, plan: Plan, templates: Templates, notes: list[
         bias_of(notes),
         protocol.caveat,
         f"Paper: {protocol.source}" if protocol.published else "",
-        *(f"Note: {note.what}." for note in notes if note.where == "protocol"),
+        *(f"Note: {note.what}." for note in notes if note.kind == Kind.PROTOCOL),
     ]
     return "\n".join(filter(None, lines))
 

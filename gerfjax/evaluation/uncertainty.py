@@ -4,15 +4,11 @@ One person's walks succeed or fail together, so subjects are the trials, and eve
 the sum of a share from each.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 from scipy.special import betaincinv, ndtri, stdtrit
-
-if TYPE_CHECKING:
-    from jaxtyping import Float
 
 TAIL = 0.025  # on each side of a 95 % interval
 EXACT_SUBJECTS = 16  # whose signs are tried in every combination

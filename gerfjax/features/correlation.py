@@ -6,19 +6,15 @@ The correlation is a product of spectra. Being linear in them, it is summed into
 before the one inverse transform. The maps are so small that dense Fourier matrices beat an FFT.
 """
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from einops import rearrange
+from jaxtyping import Float, Int
 
-from gerfjax.devices import einsum
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float, Int
+from gerfjax.core.arrays import Array
 
 
 def orientation_pairs(
@@ -31,30 +27,28 @@ def orientation_pairs(
 
 def orientation_maps(
     flow: Float[Array, "frames 2 rows columns"], orientations: int, block: int
-) -> Float[Array, "frames orientations rows/block columns/block"]:
+) -> Float[Array, "frames orientations block_rows block_columns"]:
     """Eq. 2, half-wave rectified, averaged over blocks. A ragged edge is padded with zeros."""
     angles = 2 * np.pi * np.arange(orientations) / orientations
     cosines, sines = (
         wave(angles).round(12).astype(np.float32)[:, None, None] for wave in (np.cos, np.sin)
     )
-    count, _, rows, columns = flow.shape
-    bands = jnp.pad(flow, ((0, 0), (0, 0), (0, -rows % block), (0, 0))).reshape(
-        count, 2, 1, -1, block, columns
-    )
+    rows, columns = flow.shape[2:]
+    whole_blocks = jnp.pad(flow, ((0, 0), (0, 0), (0, -rows % block), (0, 0)))
+    rightward, downward = rearrange(whole_blocks, "t axis (y row) x -> axis t 1 y row x", row=block)
     # Written as a sum of slices, rectifying and adding rows fuse into one loop.
     rectified = (
-        jnp.maximum(bands[:, 0, ..., row, :] * cosines + bands[:, 1, ..., row, :] * sines, 0)
+        jnp.maximum(rightward[..., row, :] * cosines + downward[..., row, :] * sines, 0)
         for row in range(block)
     )
-    across = np.equal.outer(
-        np.arange(columns) // block, np.arange(-(-columns // block))
-    ) / np.float32(block**2)
-    return einsum("toyc,cx->toyx", sum(rectified), across)
+    block_of_column = np.arange(columns) // block
+    across = (block_of_column[:, None] == np.unique(block_of_column)) / np.float32(block**2)
+    return jnp.einsum("toyc,cx->toyx", sum(rectified), across)
 
 
 def _waves(size: int, reach: int, half: bool) -> tuple[np.ndarray, np.ndarray]:
     """Forward and inverse Fourier matrices, padded so that no displacement in reach wraps round."""
-    length = size + reach | 1
+    length = (size + reach) // 2 * 2 + 1  # odd, so that no frequency is its own mirror image
     frequencies = np.arange(length // 2 + 1 if half else length)
     forward = np.exp(-2j * np.pi * np.outer(np.arange(size), frequencies) / length)
     inverse = (
@@ -79,7 +73,7 @@ def binned_spectra(
         _as_real(_waves(size, far, half)[0])
         for size, far, half in zip(maps.shape[2:], reach, (False, True), strict=True)
     )
-    spectra = einsum("toxpr,prqy->toxqy", einsum("torc,cpx->toxpr", maps, across[0]), down)
+    spectra = jnp.einsum("toxpr,prqy->toxqy", jnp.einsum("torc,cpx->toxpr", maps, across[0]), down)
 
     def correlate(a: Array, b: Array) -> Array:
         (a_real, a_imag), (b_real, b_imag) = jnp.unstack(a, axis=2), jnp.unstack(b, axis=2)
@@ -87,7 +81,7 @@ def binned_spectra(
 
     first, second = orientation_pairs(maps.shape[1])
     products = jax.vmap(correlate, 1, 1)(spectra[:, first], spectra[:, second])
-    return einsum("bt,t...->b...", deposit, products)
+    return jnp.einsum("bt,t...->b...", deposit, products)
 
 
 @functools.partial(jax.jit, static_argnames=("shape", "reach"))
@@ -97,4 +91,4 @@ def displacements(
     """Back from spectra, for maps of `shape`. Displacement zero is in the middle."""
     down = _as_real(_waves(shape[0], reach[0], False)[1])
     across = _as_real(_waves(shape[1], reach[1], True)[1])[:, :, 0]
-    return einsum("bkxqd,qxe->bkde", einsum("bkxpy,pyqd->bkxqd", spectra, down), across)
+    return jnp.einsum("bkxqd,qxe->bkde", jnp.einsum("bkxpy,pyqd->bkxqd", spectra, down), across)

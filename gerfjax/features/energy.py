@@ -1,25 +1,48 @@
 """Templates that are sums of silhouettes over time: the GEI and its harmonics."""
 
-from __future__ import annotations
-
-import dataclasses
 import functools
-from typing import TYPE_CHECKING
+import math
 
+import chex
+import jax
+import jax.numpy as jnp
 import numpy as np
+from einops import rearrange
+from jaxtyping import Float, Real
 
-from gerfjax.errors import UnusableWalkError, require, unknown
+from gerfjax.core.arrays import Array
+from gerfjax.core.errors import UnusableWalkError, require, unknown
+from gerfjax.core.registry import register_feature
+from gerfjax.core.walk import STILL, Size, Walk
 from gerfjax.preprocessing.period import find_phase, temporal_deposit
-from gerfjax.registry import register_feature
-from gerfjax.walk import STILL, Walk
-
-if TYPE_CHECKING:
-    from jaxtyping import Float
+from gerfjax.training.frames import padded_walk
 
 CHUNK = 256  # frames converted to floats at a time
 
 
-@functools.cache
+@functools.partial(jax.jit, static_argnames="size")
+def frame_sums(
+    frames: Real[Array, "frames height width"],
+    weights: Float[Array, "sums frames"],
+    size: Size | None = None,
+) -> Float[Array, "sums rows columns"]:
+    """Weighted sums of frames, interpolated to `size` and averaged where that is smaller."""
+    chunk = len(frames) if len(frames) <= CHUNK else math.gcd(len(frames), CHUNK)
+
+    def add(total: jax.Array, part: tuple[Array, Array]) -> tuple[jax.Array, None]:
+        return total + jnp.tensordot(part[0], part[1].astype(jnp.float32), 1), None
+
+    parts = (
+        rearrange(weights, "sums (chunks t) -> chunks sums t", t=chunk),
+        rearrange(frames, "(chunks t) y x -> chunks t y x", t=chunk),
+    )
+    sums, _ = jax.lax.scan(add, jnp.zeros((len(weights), *frames.shape[1:])), parts)
+    height, width = sums.shape[1:]
+    if size in (None, (height, width)):
+        return sums
+    return _resampling(height, size[0]) @ sums @ _resampling(width, size[1]).T
+
+
 def _resampling(source: int, target: int) -> Float[np.ndarray, "target source"]:
     """Linear interpolation between pixel centres, widened to average when it shrinks."""
     centres = (np.arange(target)[:, None] + 0.5) * source / target - 0.5
@@ -27,22 +50,35 @@ def _resampling(source: int, target: int) -> Float[np.ndarray, "target source"]:
     return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
-def sum_frames(
-    walk: Walk, weights: Float[np.ndarray, "sums frames"]
-) -> Float[np.ndarray, "sums rows columns"]:
-    """Weighted sums of a walk's frames, in grey levels, at the size of its templates.
+@functools.partial(jax.jit, static_argnames="size")
+def gait_energy(
+    frames: Real[Array, "frames height width"],
+    weights: Float[Array, " frames"] | None = None,
+    size: Size | None = None,
+) -> Float[Array, "rows columns"]:
+    """The gait energy image: the mean of a walk's aligned silhouettes.
 
-    On the host: the sum costs less than handing the frames to a device would.
+        G(x, y) = Σₜ wₜ Bₜ(x, y) / Σₜ wₜ        (Li et al. 2018, Eq. 1)
+
+    Args:
+        frames: The silhouettes B. The image has their scale: up to 255 for 8-bit frames.
+        weights: The wₜ; by default all 1. Zeros leave out padding, so that `jax.vmap` can take
+            walks of several lengths.
+        size: The rows and columns to resample it to.
+
+    Examples:
+        >>> frames = jnp.array([[[0.0, 1.0]], [[1.0, 1.0]]])
+        >>> gerfjax.gait_energy(frames).tolist()
+        [[0.5, 1.0]]
     """
-    count, height, width = walk.frames.shape
-    flat, weights = walk.frames.reshape(count, -1), weights.astype(np.float32)
-    total = np.zeros((len(weights), height * width), np.float32)
-    for start in range(0, count, CHUNK):
-        total += weights[:, start : start + CHUNK] @ flat[start : start + CHUNK].astype(np.float32)
-    images = total.reshape(-1, height, width)
-    if (height, width) == walk.size:
-        return images
-    return _resampling(height, walk.size[0]) @ images @ _resampling(width, walk.size[1]).T
+    chex.assert_rank(frames, 3)
+    weights = jnp.ones(len(frames)) if weights is None else weights
+    chex.assert_shape(weights, (len(frames),))
+    return frame_sums(frames, weights[None], size)[0] / weights.sum()
+
+
+def _sums_of(walk: Walk, weights: Float[np.ndarray, "sums frames"], size: Size) -> np.ndarray:
+    return np.asarray(frame_sums(*padded_walk(walk.frames, weights), size))
 
 
 def cycle_weights(walk: Walk, cycles: str) -> Float[np.ndarray, " frames"]:
@@ -59,8 +95,9 @@ def cycle_weights(walk: Walk, cycles: str) -> Float[np.ndarray, " frames"]:
             length = run.stop - run.start
             count = int((length + 0.499) / walk.period)
             used = round(walk.period * (min(count, 1) if cycles == "one" else count))
-            chosen[run.start + (length - used) // 2 :][:used] = 1
-    return chosen if chosen.any() else chosen + 1
+            start = run.start + (length - used) // 2
+            chosen[start : start + used] = 1
+    return chosen if chosen.any() else np.ones(len(chosen))
 
 
 @register_feature("gei", gives="energy")
@@ -69,9 +106,8 @@ def gei(walk: Walk, *, cycles: str = "all") -> Float[np.ndarray, "rows columns"]
 
     Eq. 1 of Li et al. 2018, which has ``cycles="one"``.
     """
-    weights = cycle_weights(walk, cycles)
-    total = sum_frames(walk, weights[None])[0]
-    return np.rint(total / np.float32(weights.sum())) / np.float32(255)
+    frames, (weights,) = padded_walk(walk.frames, cycle_weights(walk, cycles)[None])
+    return np.rint(np.asarray(gait_energy(frames, weights, walk.size))) / np.float32(255)
 
 
 def require_cycle(walk: Walk) -> float:
@@ -99,8 +135,8 @@ def phases(
         if walk.period and run.stop - run.start >= walk.period / 2:
             steps = 2 * find_phase(walk.frames[run], walk.period)
             weights[:, run] += temporal_deposit(steps, count)
-    resized = dataclasses.replace(walk, size=(height, round(height * walk.size[1] / walk.size[0])))
-    return sum_frames(resized, weights / (255 * weights.sum(1, keepdims=True)))
+    size = height, round(height * walk.size[1] / walk.size[0])
+    return _sums_of(walk, weights / (255 * weights.sum(1, keepdims=True)), size)
 
 
 @register_feature("fdf", gives="stack")
@@ -115,7 +151,6 @@ def fdf(walk: Walk, *, harmonics: int = 3) -> Float[np.ndarray, "harmonics rows 
         turns = np.arange(harmonics)[:, None] * walk.numbers[run] / period
         waves[:, run] = weights[run] * np.exp(-2j * np.pi * turns)
         if waves.any():
-            amplitudes += np.hypot(
-                *np.split(sum_frames(walk, np.vstack([waves.real, waves.imag])), 2)
-            )
+            sums = _sums_of(walk, np.vstack([waves.real, waves.imag]), walk.size)
+            amplitudes += np.hypot(*np.split(sums, 2))
     return amplitudes / np.float32(255 * weights.sum())

@@ -1,18 +1,13 @@
 """Optical flow between consecutive frames, in pixels, with x to the right and y down."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float, UInt8
 
-from gerfjax.devices import einsum
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float, UInt8
+from gerfjax.core.arrays import Array
 
 WINDOW = 1.0
 
@@ -36,7 +31,7 @@ def lucas_kanade(
 
     def smooth(images: Array, sigma: float) -> Array:
         down, across = _gaussian(rows, sigma * rows / 64), _gaussian(columns, sigma * rows / 64)
-        return einsum("yr,r...x->y...x", down, einsum("r...c,xc->r...x", images, across))
+        return jnp.einsum("yr,r...x->y...x", down, jnp.einsum("r...c,xc->r...x", images, across))
 
     # With rows first and columns last, each smoothing is two plain matrix products.
     blurred = smooth(frames.transpose(1, 0, 2), blur)

@@ -1,29 +1,26 @@
 """Two-Point Gait (Lombardi et al. 2013): which parts move which way, and how far apart they are."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float, Real
 
-from gerfjax.errors import UnusableWalkError, require, unknown
+from gerfjax.core.arrays import Array
+from gerfjax.core.errors import UnusableWalkError, require, unknown
+from gerfjax.core.registry import register_feature
+from gerfjax.core.walk import Walk
 from gerfjax.features import correlation
 from gerfjax.features.energy import require_cycle
 from gerfjax.features.flow import lucas_kanade, opencv_flow
 from gerfjax.preprocessing.period import find_phase, temporal_deposit
-from gerfjax.registry import register_feature
-from gerfjax.walk import Walk
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float, UInt8
+from gerfjax.training.frames import chunks_of_pairs
 
 FLOWS = ("lucas_kanade", "dis", "farneback", "simple_flow")
-CHUNK = 32  # pairs of frames. Walks of every length go through one compiled shape.
 FRAMES_PER_CYCLE = 25  # faster video is thinned to about this, so that flow sees the same steps
 
 
@@ -88,6 +85,7 @@ class TwoPointGait:
         return _finish(self, spectra, self.shape(walk.frames.shape[1:]))
 
     def shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """The size that frames of this shape are brought to for their flow."""
         return self.height, round(self.height * shape[1] / shape[0])
 
     def _add_run(
@@ -99,49 +97,62 @@ class TwoPointGait:
     ) -> Array | None:
         masks = walk.frames[run]
         grey = walk.grey[run] if self.frames == "grey" and walk.grey is not None else None
-        for at, part in _chunks(weights):
+        for at, part in chunks_of_pairs(weights):
             frames, body = (masks[at], None) if grey is None else (grey[at], masks[at])
             flow = None
             if self.flow != "lucas_kanade":
                 small = np.rint(np.asarray(_resized(self, frames)) * 255).astype(np.uint8)
                 found = opencv_flow(self.flow, small[: at[-1] - at[0] + 1])
-                flow = found[np.minimum(np.arange(CHUNK), len(found) - 1)]
+                flow = found[np.minimum(np.arange(len(at) - 1), len(found) - 1)]
             spectra = _add_chunk(self, spectra, frames, body, flow, part)
         return spectra
+
+
+def two_point_gait(
+    frames: Real[Array, "frames rows columns"], weights: Float[Array, "bins pairs"], **options: Any
+) -> Float[Array, "bins orientation_pairs dy dx"]:
+    """Two-Point Gait: how often motion one way meets motion another way, a displacement d apart.
+
+        t_ab(d) = Σₜ wₜ Σₓ h_a(x, t) h_b(x + d, t)        (Lombardi et al. 2013, Eq. 2 and 3)
+
+    h_a is the part of the optical flow that heads in direction a. The feature `tpg` finds the
+    weights from a walk's phase, and runs these same sums a chunk of frames at a time.
+
+    Args:
+        frames: Aligned silhouettes, from 0 to 255.
+        weights: The wₜ of each pair of consecutive frames, in each temporal bin.
+        **options: Those of the feature `tpg`, with its default flow.
+
+    Examples:
+        >>> frames = gerfjax.align(gerfjax.synthetic_walk(1)).frames[:9]
+        >>> gerfjax.two_point_gait(frames, jnp.ones((1, 8)), reach_down=3, reach_across=2).shape
+        (1, 10, 7, 5)
+    """
+    chex.assert_rank(frames, 3)
+    chex.assert_shape(weights, (None, len(frames) - 1))
+    feature = TwoPointGait(**options)
+    require(feature.flow == "lucas_kanade", "Only lucas_kanade is in JAX. See statistics_of_flow.")
+    spectra = _add_chunk(feature, None, frames, None, None, weights)
+    return _finish(feature, spectra, feature.shape(frames.shape[1:]))
 
 
 def statistics_of_flow(
     options: TwoPointGait,
     flow: Float[np.ndarray, "pairs 2 rows columns"],
     weights: Float[np.ndarray, "bins pairs"],
-) -> Float[Array, "bins pairs dy dx"]:
+) -> Float[Array, "bins orientation_pairs dy dx"]:
     """The feature from flow of your own, given each pair of frames' weight in each temporal bin."""
     spectra = None
-    for at, part in _chunks(weights):
-        chunk = (
-            flow[at[0] : at[0] + CHUNK]
-            if at[0] + CHUNK <= len(flow)
-            else flow[np.minimum(at[:-1], len(flow) - 1)]
-        )
-        spectra = _add_chunk(options, spectra, None, None, chunk, part)
+    for frames, part in chunks_of_pairs(weights):
+        is_whole = frames[-2] < len(flow)  # and so can be a view
+        pairs = slice(frames[0], frames[-1]) if is_whole else np.minimum(frames[:-1], len(flow) - 1)
+        spectra = _add_chunk(options, spectra, None, None, flow[pairs], part)
     return _finish(options, spectra, flow.shape[2:])
-
-
-def _chunks(weights: Float[np.ndarray, "bins pairs"]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Frame indices and weights. The last frame is repeated, with no weight, to fill a chunk."""
-    pairs = weights.shape[1]
-    padded = np.zeros((len(weights), pairs + CHUNK), np.float32)
-    padded[:, :pairs] = weights
-    for start in range(0, pairs, CHUNK):
-        yield (
-            np.minimum(np.arange(start, start + CHUNK + 1), pairs),
-            padded[:, start : start + CHUNK],
-        )
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _resized(
-    options: TwoPointGait, frames: UInt8[Array, "frames height width"]
+    options: TwoPointGait, frames: Real[Array, "frames height width"]
 ) -> Float[Array, "frames rows columns"]:
     return jax.image.resize(frames / 255, (len(frames), *options.shape(frames.shape[1:])), "linear")
 
@@ -150,8 +161,8 @@ def _resized(
 def _add_chunk(
     options: TwoPointGait,
     spectra: Array | None,
-    frames: UInt8[Array, "frames height width"] | None,
-    masks: UInt8[Array, "frames height width"] | None,
+    frames: Real[Array, "frames height width"] | None,
+    masks: Real[Array, "frames height width"] | None,
     flow: Float[Array, "pairs 2 rows columns"] | None,
     weights: Float[Array, "bins pairs"],
 ) -> Array:

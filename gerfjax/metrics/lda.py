@@ -1,31 +1,27 @@
 """PCA, then linear discriminant analysis, on templates as long vectors."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
-from gerfjax import linear
-from gerfjax.contract import Batches
-from gerfjax.devices import matmul
-from gerfjax.errors import require
-from gerfjax.registry import register_metric
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float
+from gerfjax.core.arrays import Array
+from gerfjax.core.errors import require
+from gerfjax.core.registry import register_metric
+from gerfjax.training import linear
+from gerfjax.training.batches import Batches
 
 
 class Projection(NamedTuple):
-    mean: Float[np.ndarray, "..."]
-    matrix: Float[np.ndarray, "size dimensions"]
+    """x ↦ (x − mean) · matrix."""
+
+    mean: Float[Array, "..."]
+    matrix: Float[Array, "size dimensions"]
 
 
-def _project(
-    templates: Float[Array, "walks ..."], state: Projection
-) -> Float[Array, "walks 1 dimensions"]:
-    return matmul((templates - state.mean).reshape(len(templates), -1), state.matrix)[:, None]
+def _project(state: Projection, template: Float[Array, "..."]) -> Float[Array, "1 dimensions"]:
+    return ((template - state.mean).ravel() @ state.matrix)[None]
 
 
 @register_metric("lda")
@@ -42,12 +38,13 @@ class Lda:
         require(self.components > 0 and self.ridge > 0, "components and ridge must be above zero.")
 
     def fit(self, batches: Batches, key: Array) -> Projection:
+        """The principal axes, and then Fisher's directions among them, as one matrix."""
         mean = linear.mean_template(batches)
         centred = ((np.asarray(rows) - mean).reshape(1, len(rows), -1) for rows, _ in batches)
-        (variances,), (axes,) = linear.principal_axes(centred, self.components)
+        (variances,), (axes,), _ = linear.principal_axes(centred, self.components)
         # With more axes than this, the within-subject scatter would be singular.
         freedom = batches.walk_count - batches.subject_count
-        axes = axes[: min(linear.enough(variances, self.variance), freedom)]
+        axes = axes[: min(linear.axes_to_keep(variances, self.variance), freedom)]
         scatter = linear.class_scatter(batches, _project, Projection(mean, axes.T))
         directions = linear.discriminants(scatter, batches.subject_count - 1, self.ridge)
         return Projection(mean, axes.T @ directions.T.astype(np.float32))
@@ -55,4 +52,5 @@ class Lda:
     def embed(
         self, state: Projection, template: Float[Array, "..."]
     ) -> Float[Array, " dimensions"]:
-        return _project(template[None], state).ravel()
+        """The template along those directions."""
+        return _project(state, template)[0]

@@ -1,44 +1,39 @@
 """A small convolutional network after GEINet (Shiraga et al. 2016), alone or behind SD-GERF."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from einops import rearrange
+from jaxtyping import Float, Int
 
-from gerfjax import devices
-from gerfjax.contract import Batches
-from gerfjax.devices import einsum, matmul
-from gerfjax.errors import require
-from gerfjax.metrics.euclidean import unit
-from gerfjax.progress import track
-from gerfjax.registry import register_metric
-from gerfjax.transforms.gerf import LEVELS, SdGerf, hats
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float, Int
+from gerfjax.core.arrays import Array, unit
+from gerfjax.core.errors import require
+from gerfjax.core.progress import track
+from gerfjax.core.registry import register_metric
+from gerfjax.training.batches import Batches
+from gerfjax.training.sampling import minibatches
+from gerfjax.transforms.gerf import SdGerf, respond
 
 Weights = dict[str, Any]
 INPUT = (64, 44)
-BATCH, SHUFFLE = 32, 1024  # walks in a step, and walks that steps are drawn from at a time
+BATCH = 32  # walks in a step
 MAX_SHIFT = 2  # pixels
 
 
 def _convolve(
-    images: Float[Array, "height width inputs"], kernel: Float[Array, "side side inputs outputs"]
+    images: Float[Array, "height width inputs"],
+    kernel: Float[jax.Array, "side side inputs outputs"],
 ) -> Array:
     """A valid convolution, rectified and max-pooled by two."""
     layout = ("NHWC", "HWIO", "NHWC")
     (out,) = jax.lax.conv_general_dilated(
-        images[None], kernel, (1, 1), "VALID", dimension_numbers=layout, precision="highest"
+        jnp.expand_dims(images, 0), kernel, (1, 1), "VALID", dimension_numbers=layout
     )
     out = out[: out.shape[0] // 2 * 2, : out.shape[1] // 2 * 2]
     return jax.nn.relu(rearrange(out, "(y a) (x b) c -> y x (a b) c", a=2, b=2).max(2))
@@ -59,32 +54,37 @@ class GeiNet:
         )
 
     def front_weights(self, batches: Batches) -> Weights:
+        """The starting weights of whatever comes before the convolutions."""
         return {}
 
     def front(
         self, weights: Weights, energy: Float[Array, "rows columns"]
     ) -> Float[Array, "rows columns inputs"]:
+        """The image as the convolutions' input channels."""
         return energy[..., None]
 
     def features(
         self, weights: Weights, energy: Float[Array, "rows columns"]
     ) -> Float[Array, " features"]:
+        """The output of both convolutions."""
         images = self.front(weights, jax.image.resize(energy, INPUT, "linear"))
         return _convolve(_convolve(images, weights["first"]), weights["second"]).ravel()
 
     def embed(self, state: Weights, energy: Float[Array, "rows columns"]) -> Float[Array, " units"]:
-        return unit(matmul(self.features(state, energy), state["dense"]))
+        """The dense layer's output, at length one."""
+        return unit(jnp.matmul(self.features(state, energy), state["dense"]))
 
     def fit(self, batches: Batches, key: Array) -> Weights:
+        """The trained weights, without the classifier that trained them."""
         start_key, order_key, step_key = jax.random.split(key, 3)
         progress = _start(self, self.front_weights(batches), batches.subject_count, start_key)
-        minibatches = itertools.islice(_minibatches(batches, order_key), self.steps)
-        for minibatch in track(minibatches, "Training", self.steps):
-            placed = map(devices.spread, minibatch)
-            progress = jax.block_until_ready(_train(self, progress, *placed, step_key))
+        chosen = itertools.islice(minibatches(batches, BATCH, order_key), self.steps)
+        for minibatch in track(chosen, "Training", self.steps):
+            progress = jax.block_until_ready(_train(self, progress, *minibatch, step_key))
         return {name: value for name, value in progress.weights.items() if name != "classes"}
 
     def optimiser(self) -> optax.GradientTransformation:
+        """AdamW, with a rate that falls to zero."""
         return optax.adamw(optax.cosine_decay_schedule(self.rate, self.steps))
 
 
@@ -123,28 +123,12 @@ def _train(
     def loss(weights: Weights) -> Array:
         features = jax.vmap(network.features, (None, 0))(weights, shifted)
         features *= 2 * jax.random.bernoulli(dropout_key, shape=features.shape)
-        logits = matmul(jax.nn.relu(matmul(features, weights["dense"])), weights["classes"])
+        logits = jnp.matmul(jax.nn.relu(jnp.matmul(features, weights["dense"])), weights["classes"])
         return optax.softmax_cross_entropy_with_integer_labels(logits, subjects).mean()
 
     gradient = jax.grad(loss)(progress.weights)
     updates, state = network.optimiser().update(gradient, progress.optimiser, progress.weights)
     return Progress(optax.apply_updates(progress.weights, updates), state, progress.step + 1)
-
-
-def _minibatches(
-    batches: Batches, key: Array
-) -> Iterator[tuple[Float[np.ndarray, "batch rows columns"], Int[np.ndarray, " batch"]]]:
-    """Endless shuffled walks. Only about `SHUFFLE` of them are held at a time."""
-    size, windows = devices.round_up(BATCH, devices.mesh().size), -(-batches.walk_count // SHUFFLE)
-    keys = (jax.random.fold_in(key, count) for count in itertools.count())
-    while True:
-        order = np.asarray(jax.random.permutation(next(keys), len(batches)))
-        for window in np.array_split(order, windows):
-            parts = zip(*(batches[index] for index in window.tolist()), strict=True)
-            templates, subjects = map(np.concatenate, parts)
-            walks = np.asarray(jax.random.permutation(next(keys), len(subjects)))
-            for chosen in np.resize(walks, (-(-len(walks) // size), size)):
-                yield templates[chosen], subjects[chosen].astype(np.int32)
 
 
 @register_metric("deep_gerf", takes="energy")
@@ -156,6 +140,7 @@ class DeepGerf(GeiNet):
     train_responses: bool = True
 
     def front_weights(self, batches: Batches) -> Weights:
+        """SD-GERF's control points, from the closed form."""
         gerf = SdGerf(self.responses)
         controls = gerf.controls(gerf.scatter(batches), batches.shape[0])
         # Any scale is an eigenvector. This one gives each channel the range of a GEI.
@@ -166,13 +151,8 @@ class DeepGerf(GeiNet):
     def front(
         self, weights: Weights, energy: Float[Array, "rows columns"]
     ) -> Float[Array, "rows columns inputs"]:
-        """Eq. 7 as a product with its interpolation weights, so that it has a gradient."""
-        controls = (
-            weights["controls"]
-            if self.train_responses
-            else jax.lax.stop_gradient(weights["controls"])
-        )
-        by_row = hats(len(energy), len(energy) / (controls.shape[1] - 1))[:, : controls.shape[1]]
-        levels = energy[..., None] * ((LEVELS - 1) / SdGerf.level_step)
-        by_level = jnp.maximum(0, 1 - jnp.abs(levels - np.arange(controls.shape[2])))
-        return einsum("yxi,yin->yxn", by_level, einsum("ya,nai->yin", by_row, controls))
+        """Eq. 7 for every response, with the rows of control points spread over this height."""
+        controls = weights["controls"]
+        if not self.train_responses:
+            controls = jax.lax.stop_gradient(controls)
+        return respond(controls, energy, row_step=len(energy) / (controls.shape[1] - 1))

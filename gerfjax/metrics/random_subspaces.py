@@ -1,32 +1,33 @@
 """The random subspace method of Guan, Li and Roli: weak classifiers that vote."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+import functools
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float, Int
 
-from gerfjax import devices, linear
-from gerfjax.contract import Batches
-from gerfjax.devices import einsum, matmul
-from gerfjax.errors import require
-from gerfjax.metrics.euclidean import squared_distances
+from gerfjax.core import parallel
+from gerfjax.core.arrays import Array, squared_distances
+from gerfjax.core.errors import require
+from gerfjax.core.registry import register_metric
 from gerfjax.metrics.two_dimensional import as_matrix, fit_2dpca
-from gerfjax.registry import register_metric
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float, Int
+from gerfjax.training import linear
+from gerfjax.training.batches import Batches
 
 
 class Subspaces(NamedTuple):
+    """The 2DPCA axes, and which of them each voter uses."""
+
     right: Float[np.ndarray, "columns components"]
     chosen: Int[np.ndarray, "voters width"]
 
 
 class Voters(NamedTuple):
+    """Each voter's 2DLDA, and the mean of each gallery subject."""
+
     chosen: Int[np.ndarray, "voters width"]
     left: Float[np.ndarray, "voters dimensions rows"]
     means: Float[np.ndarray, "components rows subjects"]
@@ -50,6 +51,7 @@ class RandomSubspaces:
         require(min(dataclasses.astuple(self)) > 0, "Every option of rsm must be above zero.")
 
     def fit(self, batches: Batches, key: Array) -> Subspaces:
+        """2DPCA on the training walks, and a random choice of its axes for each voter."""
         right = fit_2dpca(batches, linear.mean_template(batches), self.variance)
         axes = np.tile(np.arange(right.shape[1]), (self.voters, 1))
         orders = np.asarray(jax.random.permutation(key, axes, 1, independent=True))
@@ -58,7 +60,8 @@ class RandomSubspaces:
     def embed(
         self, state: Subspaces, template: Float[Array, "..."]
     ) -> Float[Array, "rows components"]:
-        return matmul(as_matrix(template), state.right)
+        """The template along all the 2DPCA axes."""
+        return jnp.matmul(as_matrix(template), state.right)
 
     def adapt(
         self,
@@ -66,6 +69,7 @@ class RandomSubspaces:
         gallery: Float[np.ndarray, "gallery rows components"],
         subjects: Int[np.ndarray, " gallery"],
     ) -> Voters:
+        """Each voter's 2DLDA, learned from the gallery."""
         counts = np.bincount(subjects)
         require(
             counts.max() > 1,
@@ -73,9 +77,8 @@ class RandomSubspaces:
             "subjects with two gallery walks.",
         )
         columns = np.ascontiguousarray(gallery.T)
-        means = columns @ (
-            np.eye(len(counts), dtype=np.float32)[subjects] / counts.astype(np.float32)
-        )
+        shares = (subjects[:, None] == np.arange(len(counts))) / counts
+        means = columns @ shares.astype(np.float32)
         centre = columns.mean(2, keepdims=True)
 
         def learn(chosen: np.ndarray) -> np.ndarray:
@@ -88,7 +91,9 @@ class RandomSubspaces:
             )
             return linear.discriminants(scatter, self.dimensions, self.ridge)
 
-        left = np.array(list(devices.issue(learn, state.chosen)), np.float32)
+        left = np.array(
+            list(parallel.ordered_map(learn, state.chosen, parallel.cores())), np.float32
+        )
         return Voters(state.chosen, left, means, subjects)
 
     def compare(
@@ -103,15 +108,12 @@ class RandomSubspaces:
         def vote(voter: tuple[Array, Array]) -> Array:
             chosen, left = voter
             sides = (
-                einsum("dy,cyn->ndc", left, side[chosen])
+                jnp.einsum("dy,cyn->ndc", left, side[chosen])
                 for side in (columns, jnp.asarray(state.means))
             )
             return squared_distances(*sides).argmin(1)
 
         winners = jax.lax.map(vote, (state.chosen, state.left))
-        tally = (
-            jnp.zeros((len(probes), state.means.shape[2]))
-            .at[jnp.arange(len(probes)), winners]
-            .add(1)
-        )
+        votes_of_probe = functools.partial(jnp.bincount, length=state.means.shape[2])
+        tally = jax.vmap(votes_of_probe, 1)(winners)
         return 1 - tally[:, state.subjects] / len(winners)

@@ -5,32 +5,29 @@ plays down whatever varies between one person's walks; the cosine then bounds wh
 can cost; and the sum favours a few strips that agree well over many that agree a little.
 """
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+import functools
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from einops import rearrange
+from jaxtyping import Float
 
-from gerfjax import linear
-from gerfjax.contract import Batches, Block
-from gerfjax.devices import einsum
-from gerfjax.errors import require
-from gerfjax.metrics.euclidean import distances, unit
-from gerfjax.registry import register_metric
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float
+from gerfjax.core.arrays import Array, distances, power, unit
+from gerfjax.core.errors import require
+from gerfjax.core.registry import register_metric
+from gerfjax.training import linear
+from gerfjax.training.batches import Batch, Batches
 
 
 class Whitening(NamedTuple):
     """x ↦ x − Aᵀ A x about the mean, which shrinks x along each of the orthogonal rows of A."""
 
-    mean: Float[np.ndarray, "strips size"]
-    axes: Float[np.ndarray, "strips rank size"]
-    weights: Float[np.ndarray, " strips"]
+    mean: Float[Array, "strips size"]
+    axes: Float[Array, "strips rank size"]
+    weights: Float[Array, " strips"]
 
 
 def cut(template: Float[Array, "..."], count: int) -> Float[Array, "strips size"]:
@@ -41,13 +38,17 @@ def cut(template: Float[Array, "..."], count: int) -> Float[Array, "strips size"
     return rows.reshape(len(rows) // height, -1)
 
 
-@jax.jit
-def _deviations(block: Block, mean: Float[Array, "strips size"]) -> tuple[Array, Array, Array]:
-    """Each walk less its subject's mean, and the squares within and between subjects."""
-    strips = jax.vmap(lambda template: cut(template, len(mean)) - mean)(block.templates)
-    deviations, means = linear.split_by_subject(block._replace(templates=strips))
-    between = einsum("s,sk->k", block.members.sum(1), (means**2).sum(2))
-    return deviations.transpose(1, 0, 2), (deviations**2).sum((0, 2)), between
+def _moments(batch: Batch, count: int) -> tuple[Array, Array]:
+    """The sum of the walks' strips, and each strip's sum of squares."""
+    strips = jax.vmap(functools.partial(cut, count=count))(batch.templates)
+    return jnp.tensordot(batch.valid, strips, 1), batch.valid @ (strips**2).sum(2)
+
+
+def _deviations(batch: Batch, count: int) -> tuple[Float[Array, "strips walks size"], Array]:
+    """Each walk's strips less its subject's mean, and the number of walks before the padding."""
+    strips = jax.vmap(functools.partial(cut, count=count))(batch.templates)
+    own_means = jnp.tensordot(batch.slots, linear.subject_means(batch, strips), 1)
+    return rearrange(strips - own_means, "walk strip size -> strip walk size"), batch.valid.sum()
 
 
 @register_metric("strips")
@@ -69,34 +70,27 @@ class Strips:
         require(min(self.rank, self.weighting) >= 0, "rank and weighting cannot be negative.")
 
     def fit(self, batches: Batches, key: Array) -> Whitening:
-        mean = np.asarray(
-            jax.jit(cut, static_argnums=1)(linear.mean_template(batches), self.strips)
-        )
-        within, between = np.zeros((2, len(mean)))
-
-        def deviations(parts: tuple[np.ndarray, ...], subjects: np.ndarray) -> np.ndarray:
-            within[:] += parts[1]
-            between[:] += parts[2]
-            return parts[0][:, : len(subjects)]
-
-        blocks = map(deviations, batches.each(_deviations, mean), batches.subjects)
-        variances, axes = linear.principal_axes(blocks, max(self.rank, 1))
+        """Each strip's mean, its directions of change within a subject, and its weight."""
+        sums, squares = batches.sum(_moments, self.strips)
+        mean, rank = sums / batches.walk_count, max(self.rank, 1)
+        blocks = (rows[:, : int(walks)] for rows, walks in batches.each(_deviations, self.strips))
+        variances, axes, within = linear.principal_axes(blocks, rank)
         freedom = batches.walk_count - batches.subject_count
-        # Directions past the rank are given the variance of the last one kept.
-        floor = self.shrinkage * within / min(freedom, max(self.rank, 1)) + variances[:, -1] * (
-            freedom > self.rank
-        )
-        kept = np.sqrt((floor[:, None] + 1e-30) / (variances + floor[:, None] + 1e-30))
-        axes *= np.sqrt(1 - kept)[..., None] * bool(self.rank)
-        total = (within + between) / (batches.walk_count - 1)
-        weights = np.maximum(1 - within / freedom / (total + 1e-30), 0.01) ** self.weighting
-        return Whitening(mean, axes[:, :freedom], (weights / weights.sum()).astype(np.float32))
+        floor = self.shrinkage * within / min(freedom, rank) + 1e-30
+        if freedom > self.rank:  # directions past the rank get the variance of the last one kept
+            floor += variances[:, -1]
+        kept = np.sqrt(floor[:, None] / (variances + floor[:, None]))
+        axes *= np.sqrt(1 - kept)[..., None] if self.rank else 0
+        total = (squares - (sums * mean).sum(1)) / (batches.walk_count - 1)
+        between_share = 1 - within / freedom / np.maximum(total, 1e-30)
+        weights = np.maximum(between_share, 0.01) ** self.weighting
+        return Whitening(mean, axes[:, :freedom], weights / weights.sum())
 
     def embed(self, state: Whitening, template: Float[Array, "..."]) -> Float[Array, "strips size"]:
+        """Each strip whitened, at length one."""
         centred = cut(template, self.strips) - state.mean
-        return unit(
-            centred - einsum("kr,krd->kd", einsum("kd,krd->kr", centred, state.axes), state.axes)
-        )
+        along_axes = jnp.einsum("kd,krd->kr", centred, state.axes)
+        return unit(centred - jnp.einsum("kr,krd->kd", along_axes, state.axes))
 
     def compare(
         self,
@@ -104,13 +98,11 @@ class Strips:
         probes: Float[Array, "probes strips size"],
         gallery: Float[Array, "gallery strips size"],
     ) -> Float[Array, "probes gallery"]:
-        def add(strip: int, total: Array) -> Array:
-            cosine = einsum("pd,gd->pg", probes[:, strip], gallery[:, strip])
-            size = jnp.abs(cosine)
-            # A general power costs more than the product above; the default's is a square root.
-            boost = (
-                jnp.sqrt(size) if self.sharpness == 1.5 else (size + 1e-30) ** (self.sharpness - 1)
-            )
+        """1 − Σ weight · cosine^sharpness over the strips, each cosine keeping its sign."""
+
+        def add(strip: Array, total: Array) -> Array:
+            cosine = jnp.einsum("pd,gd->pg", probes[:, strip], gallery[:, strip])
+            boost = power(jnp.abs(cosine), self.sharpness - 1)
             return total - state.weights[strip] * cosine * boost
 
         start = jnp.ones((len(probes), len(gallery)))
@@ -122,6 +114,7 @@ class Extremities:
     """Mean distance between unit strips of the head and lower legs, which clothes seldom hide."""
 
     def embed(self, state: None, template: Float[Array, "..."]) -> Float[Array, "strips size"]:
+        """The top eighth and the lowest five sixteenths, each strip at length one."""
         strips = unit(cut(template, 16))
         depth = (np.arange(len(strips)) + 0.5) / len(strips)
         return strips[(depth < 1 / 8) | (depth > 11 / 16)]
@@ -132,4 +125,5 @@ class Extremities:
         probes: Float[Array, "probes strips size"],
         gallery: Float[Array, "gallery strips size"],
     ) -> Float[Array, "probes gallery"]:
+        """The mean of the strips' Euclidean distances."""
         return jax.vmap(distances, 1)(probes, gallery).mean(0)

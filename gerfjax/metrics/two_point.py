@@ -4,23 +4,17 @@ A silhouette does not show which leg leads, so a walk's phase is known up to hal
 metrics take the nearer of the two alignments.
 """
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jaxtyping import Float
 
-from gerfjax.contract import Batches
-from gerfjax.devices import matmul
-from gerfjax.metrics.euclidean import squared_distances
-from gerfjax.registry import register_metric
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float
+from gerfjax.core.arrays import Array, root, squared_distances
+from gerfjax.core.registry import register_metric
+from gerfjax.training.batches import Batches
 
 MOST_WALKS = 400  # to learn ten weights from; their pairs grow as the square
 
@@ -43,7 +37,8 @@ class Aligned:
         probes: Float[Array, "probes ..."],
         gallery: Float[Array, "gallery ..."],
     ) -> Float[Array, "probes gallery"]:
-        return jnp.sqrt(both_alignments(probes, gallery).min(0))
+        """The lesser of the distances at the two alignments."""
+        return root(both_alignments(probes, gallery).min(0))
 
 
 @jax.jit
@@ -70,22 +65,21 @@ def learn_weights(
     gains /= gains.mean() + 1e-30
 
     def spread(shares: Array) -> Array:
-        return jnp.sqrt(matmul(gains, shares) + 1e-12).mean()
+        return jnp.sqrt(jnp.matmul(gains, shares) + 1e-12).mean()
 
     # Mirror ascent: a step on the logits along the gradient in the shares.
     optimiser = optax.sgd(4.0, momentum=0.9)
 
-    def step(_: int, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
+    def step(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         logits, state = carry
         gradient = jax.grad(lambda shares: -jnp.log(spread(shares)))(jax.nn.softmax(logits))
         updates, state = optimiser.update(jnp.clip(gradient + 0.5, -0.25, 0.25), state)
         return logits + updates, state
 
-    logits, _ = jax.lax.fori_loop(
-        0, 600, step, (start := jnp.zeros(len(cost)), optimiser.init(start))
-    )
+    start = jnp.zeros(len(cost))
+    logits, _ = jax.lax.fori_loop(0, 600, step, (start, optimiser.init(start)))
     weights = jax.nn.softmax(logits) * (cost.min() / cost)
-    return weights / jnp.maximum(jnp.sqrt(matmul(different, weights)).mean() ** 2, 1e-30)
+    return weights / jnp.maximum(jnp.sqrt(jnp.matmul(different, weights)).mean() ** 2, 1e-30)
 
 
 @register_metric("pair_weights", takes="motion")
@@ -94,6 +88,7 @@ class PairWeights(Aligned):
     """Eq. 4 of the Two-Point Gait paper: a learned weight for each orientation pair."""
 
     def fit(self, batches: Batches, key: Array) -> Float[Array, " pairs"]:
+        """Eq. 5, on an even share of the training subjects."""
         every = -(-batches.walk_count // MOST_WALKS)
         chosen = [batches[index] for index in range(0, len(batches), every)]
         subjects = np.concatenate([batch.subjects for batch in chosen])
@@ -105,4 +100,5 @@ class PairWeights(Aligned):
     def embed(
         self, state: Float[Array, " pairs"], template: Float[Array, "bins pairs dy dx"]
     ) -> Float[Array, "bins pairs dy dx"]:
-        return template * jnp.sqrt(state)[:, None, None]
+        """Each pair scaled so that Euclidean distance is the weighted one."""
+        return template * root(state)[:, None, None]

@@ -1,1 +1,1 @@
-"""Methods as recipes of plugins: parsing, fitting, scoring and tuning them."""
+"""From a table of walks to a fitted model: extraction, fitting, tuning and fusion."""

@@ -1,35 +1,35 @@
 """Reading each recording once and computing every wanted feature of it."""
 
-from __future__ import annotations
-
-import dataclasses
 import functools
 import hashlib
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
+from jaxtyping import Bool, Int
 
-from gerfjax import parallel
-from gerfjax.errors import GerfjaxError, UnusableWalkError, require
-from gerfjax.pipeline.model import Sample
-from gerfjax.pipeline.recipe import Method
-from gerfjax.pipeline.step import Step
-from gerfjax.pipeline.store import Store
+from gerfjax.core import parallel
+from gerfjax.core.errors import GerfjaxError, UnusableWalkError, require
+from gerfjax.core.method import Method
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.progress import track
+from gerfjax.core.step import Step, full_precision, in_float32
+from gerfjax.core.table import Table
+from gerfjax.core.walk import Clip, Recording, Size, Walk
 from gerfjax.preprocessing.alignment import align
-from gerfjax.progress import track
-from gerfjax.walk import Clip, Label, Note, Recording, Size, Walk
+from gerfjax.runtime.store import Store
 
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Float, Int
+SHORT, HASHES = "is short", "frame hashes"  # with spaces, which no user's label has
 
 
 class Reading(NamedTuple):
     """What came of one recording. Without a walk, the notes say why."""
 
     walk: Walk | None
-    templates: dict[Step, Float[np.ndarray, "..."]]
+    templates: dict[Step, Any]
     notes: list[Note]
+    problem: str = ""  # why there is no walk
 
     @property
     def hashes(self) -> Int[np.ndarray, " unlike"]:
@@ -47,33 +47,8 @@ def _odd_numbers(count: int) -> Int[np.ndarray, " count"]:
     return 2 * np.random.default_rng(0).integers(1 << 62, size=count) + 1
 
 
-@dataclasses.dataclass(frozen=True)
-class Templates:
-    """A row for each recording in each feature's store, whether or not it gave a template."""
-
-    labels: list[Label]
-    stores: dict[Step, Store]
-    usable: dict[Step, Bool[np.ndarray, " walks"]]
-    short: Bool[np.ndarray, " walks"]
-    frames: list[Int[np.ndarray, " unlike"]]  # each walk's frames, hashed
-    checksums: dict[Step, bytes]  # of each feature's templates
-    notes: list[Note]
-
-    @property
-    def readable(self) -> Bool[np.ndarray, " walks"]:
-        return np.any(list(self.usable.values()), axis=0)
-
-    def usable_for(self, method: Method) -> Bool[np.ndarray, " walks"]:
-        return np.all([self.usable[feature] for feature in method.features], axis=0)
-
-    def sample(self, rows: Int[np.ndarray, " chosen"]) -> Sample:
-        return Sample(self.stores, rows, np.array([self.labels[row].subject for row in rows]))
-
-    def training(self, method: Method, rows: Int[np.ndarray, " chosen"]) -> Sample:
-        return self.sample(rows[(self.usable_for(method) & ~self.short)[rows]])
-
-
 def load_walk(recording: Recording, size: Size) -> Walk:
+    """A recording read, segmented if it is video, and aligned."""
     loaded = recording.load()
     if isinstance(loaded, Walk):
         return loaded.at_size(size)
@@ -84,12 +59,19 @@ def load_walk(recording: Recording, size: Size) -> Walk:
     return video_walk(loaded, size)
 
 
-def template_of(feature: Step, walk: Walk) -> Float[np.ndarray, "..."]:
-    template = np.asarray(feature.plugin(walk), np.float32)
+def template_of(feature: Step, walk: Walk) -> Any:
+    """A feature's template of one walk, as NumPy."""
+    with full_precision():
+        found = feature.plugin(walk)
+    # A copy, in case the feature fills the same array for the next walk.
+    template = jax.tree.map(
+        np.array, in_float32(np.array(found) if type(found) is list else found, np)
+    )
+    leaves = jax.tree.leaves(template)
     require(
-        template.ndim and template.size and np.isfinite(template).all(),
-        f"The feature '{feature.name}' must return an array of finite numbers. For a walk that "
-        "it cannot describe, raise gerfjax.UnusableWalkError.",
+        any(leaf.ndim for leaf in leaves) and all(a.size and np.isfinite(a).all() for a in leaves),
+        f"The feature '{feature.name}' must return arrays of finite numbers. For a walk that it "
+        "cannot describe, raise gerfjax.UnusableWalkError.",
     )
     return template
 
@@ -97,19 +79,21 @@ def template_of(feature: Step, walk: Walk) -> Float[np.ndarray, "..."]:
 def read_all(
     recordings: Sequence[Recording], features: Sequence[Step], size: Size
 ) -> Iterator[Reading]:
+    """Each recording's walk and templates, in order, read on every core."""
+
     def read(recording: Recording) -> Reading:
         try:
             walk = load_walk(recording, size)
         except UnusableWalkError as error:
-            return Reading(None, {}, [Note(recording.where, f"walk left out: {error}")])
+            note = Note(recording.where, f"walk left out: {error}", Kind.UNUSABLE)
+            return Reading(None, {}, [note], str(error))
         notes = [
             note._replace(where="/".join(filter(None, (recording.where, note.where))))
             for note in walk.notes
         ]
         if walk.is_short:
             rule = "never used for training, and averaged over all its frames"
-            what = f"shorter than a gait cycle: {rule}"
-            notes.append(Note(recording.where, what))
+            notes.append(Note(recording.where, f"shorter than a gait cycle: {rule}"))
         elif walk.flaw:
             notes.append(Note(recording.where, walk.flaw))
         templates = {}
@@ -117,42 +101,52 @@ def read_all(
             try:
                 templates[feature] = template_of(feature, walk)
             except UnusableWalkError as error:
-                notes.append(Note(recording.where, f"no {feature.name} template: {error}"))
+                what = f"no {feature.name} template: {error}"
+                notes.append(Note(recording.where, what, Kind.UNUSABLE))
         return Reading(walk, templates, notes)
 
-    readings = parallel.ordered_map(
-        read, recordings, min(parallel.cores(), 16, len(recordings)), ahead=8
-    )
+    workers = min(parallel.cores(), 16, len(recordings))
+    readings = parallel.ordered_map(read, recordings, workers, ahead=8)
     return track(readings, "Reading walks", len(recordings))
 
 
-def extract_all(recordings: Sequence[Recording], features: Sequence[Step], size: Size) -> Templates:
-    count = len(recordings)
-    stores: dict[Step, Store] = {}
-    usable = {feature: np.zeros(count, bool) for feature in features}
-    short, hashes, notes = np.zeros(count, bool), [], []
-    sums = {feature: hashlib.sha256() for feature in features}
+def extract_all(walks: Table, features: Sequence[Step], size: Size) -> tuple[Table, list[Note]]:
+    """From a table of recordings to one with a `Store` of templates for each feature.
+
+    Every row stays, whether or not it gave a template. The column `SHORT` marks walks of under a
+    cycle, and `HASHES` has a number for each distinct frame.
+    """
+    recordings = list(walks.read())
+    stores = {feature: Store(len(recordings), hashlib.sha256()) for feature in features}
+    short, hashes, notes = [], [], []
     for row, reading in enumerate(read_all(recordings, features, size)):
         notes += reading.notes
         hashes.append(reading.hashes)
-        short[row] = reading.walk is not None and reading.walk.is_short
+        short.append(reading.walk is not None and reading.walk.is_short)
         for feature, template in reading.templates.items():
-            if feature not in stores:
-                stores[feature] = Store((count, *template.shape))
-            require(
-                template.shape == stores[feature].shape[1:],
-                f"{recordings[row].where}: the feature '{feature.name}' gave the shape "
-                f"{template.shape} after {stores[feature].shape[1:]}. It must always give one.",
-            )
-            stores[feature].write(row, template[None])
-            usable[feature][row] = True
-            digest = hashlib.sha256(np.ascontiguousarray(template).data).digest()
-            sums[feature].update(b"%d" % row + digest)
-    for feature in features:
-        if feature not in stores:
-            first = next(note for note in notes if note.what.startswith(("walk left", "no ")))
-            raise GerfjaxError(
-                f"No walk gives a {feature.name} template. {first.where}: {first.what}."
-            )
-    checksums = {feature: total.digest() for feature, total in sums.items()}
-    return Templates([r.label for r in recordings], stores, usable, short, hashes, checksums, notes)
+            try:
+                stores[feature][row] = template
+            except GerfjaxError as error:
+                where = f"{recordings[row].where}, feature '{feature.name}'"
+                raise GerfjaxError(f"{where}: {error}") from error
+    for feature in (feature for feature in features if not stores[feature].filled.any()):
+        where, what, _ = next(note for note in notes if note.kind == Kind.UNUSABLE)
+        raise GerfjaxError(f"No walk gives a {feature.name} template. {where}: {what}.")
+    labels = {**walks.labels, SHORT: np.array(short), HASHES: np.fromiter(hashes, object)}
+    return Table(labels, stores), notes
+
+
+def usable(templates: Table, features: Iterable[Step]) -> Bool[np.ndarray, " walks"]:
+    """Which rows of a whole table from `extract_all` have a template of every one of these."""
+    return np.all([templates.data[feature].filled for feature in features], axis=0)
+
+
+def readable(templates: Table) -> Bool[np.ndarray, " walks"]:
+    """Which rows of such a table have any template."""
+    return np.any([store.filled for store in templates.data.values()], axis=0)
+
+
+def trainable(templates: Table, method: Method, rows: Int[np.ndarray, " chosen"]) -> Table:
+    """Those of the rows that a method can be fitted on."""
+    is_fit = usable(templates, method.features) & ~templates.labels[SHORT]
+    return templates.take(rows[is_fit[rows]])

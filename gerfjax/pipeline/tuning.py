@@ -1,36 +1,33 @@
-"""Grid search on held-out training subjects (Li et al. 2018, section 4.2).
-
-A plugin offers its grid through `sweep`, and so decides what its grid points share.
-"""
-
-from __future__ import annotations
+"""Grid search on held-out training subjects (Li et al. 2018, section 4.2)."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+import functools
+from typing import Any
 
-import jax
 import numpy as np
+from jaxtyping import Float
 
-from gerfjax import devices
-from gerfjax.contract import Batches
-from gerfjax.errors import require
-from gerfjax.pipeline.channel import Channel
+from gerfjax import scoring
+from gerfjax.core.arrays import Array
+from gerfjax.core.channel import Channel
+from gerfjax.core.errors import require
+from gerfjax.core.method import RULES, Chain, Method
+from gerfjax.core.plugins import Sweeps
+from gerfjax.core.progress import track
+from gerfjax.core.step import full_precision
+from gerfjax.core.table import Table
+from gerfjax.pipeline.fitting import check_training, fit_arguments, fit_steps, with_keys
 from gerfjax.pipeline.fusion import fuse, z_normalise
-from gerfjax.pipeline.model import Sample, check_training, grow, key_of, random_key
-from gerfjax.pipeline.recipe import RULES, Chain, Method
-from gerfjax.pipeline.step import Step
-from gerfjax.progress import track
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float
+from gerfjax.pipeline.model import Model
+from gerfjax.runtime import devices
+from gerfjax.runtime.computed import Computed
 
 MOST_HELD_OUT = 400  # walks
 
 
-def tune(method: Method, training: Sample, seed: int) -> Method:
+def tune(method: Method, training: Table, seed: int) -> Method:
     """The method with the options and fusion rule that best separate a third of the subjects."""
-    if not any(step.has("sweep") for step in method.plugins):
+    if not any(step.meets(Sweeps) for step in method.plugins):
         return method
     names, counts = np.unique(training.subjects, return_counts=True)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(counts > 1))
@@ -40,15 +37,10 @@ def tune(method: Method, training: Sample, seed: int) -> Method:
     is_held_out = np.isin(training.subjects, names[third])
     inner, held_out = training.take(~is_held_out), training.take(is_held_out)
     check_training(inner.subjects)
-    return Method(
-        tuple(
-            _tune_chain(chain, inner, held_out, jax.random.fold_in(random_key(seed), at))
-            for at, chain in enumerate(method.chains)
-        )
-    )
+    return Method(tuple(_tune_chain(*pair, inner, held_out) for pair in with_keys(method, seed)))
 
 
-def separation(scores: Float[np.ndarray, "walks walks"], subjects: np.ndarray) -> float:
+def separation(scores: Float[Array, "walks walks"], subjects: np.ndarray) -> float:
     """d′ between the same-subject and other pairs. Unlike an error rate, it does not saturate."""
     same = subjects[:, None] == subjects
     genuine, impostor = scores[same & ~np.eye(len(same), dtype=bool)], scores[~same]
@@ -56,20 +48,13 @@ def separation(scores: Float[np.ndarray, "walks walks"], subjects: np.ndarray) -
     return float((impostor.mean() - genuine.mean()) / (spread + 1e-12))
 
 
-def _tune_chain(chain: Chain, inner: Sample, held_out: Sample, key: Array) -> Chain:
-    batches = inner.batches(chain.feature)
-    points = list(_branches([Channel()], chain.steps[:-1], batches, key))
+def _tune_chain(chain: Chain, key: Any, inner: Table, held_out: Table) -> Chain:
+    inner = inner.with_data(inner.data[chain.feature])
+    points = list(fit_steps(chain.steps[:-1], inner, key, grid=True))
     best, best_value = chain, -np.inf
     for channels in track(points, "Tuning", len(points)):
-        swept = list(
-            devices.issue(
-                lambda pair: _sweep_metric(
-                    chain, pair[1], batches, held_out, key_of(key, pair[1], pair[0])
-                ),
-                enumerate(channels),
-            )
-        )
-        for variants in zip(*swept, strict=True):
+        sweep = functools.partial(_sweep_metric, chain, channels, inner, held_out, key)
+        for variants in zip(*devices.map_programs(sweep, range(len(channels))), strict=True):
             for rule in RULES if len(channels) > 1 else (chain.rule,):
                 scores = z_normalise(fuse((scores.copy() for _, scores in variants), rule))
                 if (value := separation(scores, held_out.subjects)) > best_value:
@@ -78,44 +63,20 @@ def _tune_chain(chain: Chain, inner: Sample, held_out: Sample, key: Array) -> Ch
     return best
 
 
-def _branches(
-    channels: list[Channel], steps: Sequence[Step], batches: Batches, key: Array
-) -> Iterator[list[Channel]]:
-    """The fitted channels at every grid point of the transforms."""
-    if not steps:
-        yield channels
-        return
-    step, *rest = steps
-    if not step.has("sweep"):
-        yield from _branches(grow(channels, step, lambda: batches, key), rest, batches, key)
-        return
-    for point in zip(
-        *(
-            step.plugin.sweep(c.batches(batches), key_of(key, c, at))
-            for at, c in enumerate(channels)
-        ),
-        strict=True,
-    ):
-        grown = [
-            longer
-            for channel, (options, state) in zip(channels, point, strict=True)
-            for longer in channel.then(step.with_options(options), state)
-        ]
-        yield from _branches(grown, rest, batches, key)
-
-
 def _sweep_metric(
-    chain: Chain, channel: Channel, batches: Batches, held_out: Sample, key: Array
-) -> list[tuple[dict[str, Any], Float[np.ndarray, "walks walks"]]]:
-    templates, metric = held_out.templates[chain.feature], chain.metric
-    if metric.has("sweep"):
-        transformed = channel.embed(templates, held_out.rows)
-        found = list(metric.plugin.sweep(channel.batches(batches), key, transformed))
+    chain: Chain, channels: list[Channel], inner: Table, held_out: Table, key: Any, at: int
+) -> list[tuple[dict[str, Any], Float[Array, "walks walks"]]]:
+    """One channel's z-scores among the held-out walks, at each of a metric's options."""
+    if chain.metric.meets(Sweeps):
+        templates = Computed(channels[at], held_out.data[chain.feature])[held_out.rows]
+        arguments = fit_arguments(chain.metric, channels[at], at, inner, key)
+        with full_precision():
+            found = list(chain.metric.plugin.sweep(*arguments, templates))
     else:
-        fitted, *_ = grow([channel], metric, lambda: batches, key)
-        embedded = fitted.embed(templates, held_out.rows)
-        subjects = np.unique(held_out.subjects, return_inverse=True)[1]
-        found = [({}, fitted.distances(embedded, iter([embedded]), subjects))]
+        fitted = next(fit_steps([chain.metric], inner, key, channels[at : at + 1]))
+        model = Model(Method((chain,)), (tuple(fitted),))
+        embedded = scoring.in_memory(scoring.embedded(model, held_out))
+        found = [({}, scoring.distances(model, embedded, embedded))]
     return [(options, z_normalise(_without_self(distances))) for options, distances in found]
 
 

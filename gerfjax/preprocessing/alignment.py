@@ -1,23 +1,19 @@
 """Registration and size normalisation: from masks as recorded to a `Walk`."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from jaxtyping import Bool, Float, Int, UInt8
 
-from gerfjax.errors import UnusableWalkError
+from gerfjax.core.errors import UnusableWalkError
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.walk import Clip, Size, Walk, spans
 from gerfjax.preprocessing.body import body_boxes
 from gerfjax.preprocessing.heading import headings
 from gerfjax.preprocessing.warping import Placed, walk_of, warp
 from gerfjax.settings import DEFAULT_SIZE
-from gerfjax.walk import Clip, Note, Size, Walk, spans
-
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Float, Int, UInt8
 
 SHOULDERS = 0.25  # of the height. Centring on what is above keeps bags from moving the body.
 BORDER = 0.01  # of the frame. Segmenters leave a blank margin, so a cut body stops short of it.
@@ -28,6 +24,14 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
     """Scales each body to one height, centres its head and shoulders, and faces it left.
 
     Blank frames, bodies cut by the frame's edge and fragments are left out, with a note.
+
+    Args:
+        clip: The masks as recorded.
+        size: The rows and columns of the aligned frames.
+
+    Examples:
+        >>> gerfjax.align(gerfjax.synthetic_walk(1), (64, 44)).frames.shape[1:]
+        (64, 44)
     """
     if clip.averaged:
         frames = _fit_energy(clip.masks[0], size)[None]
@@ -71,7 +75,7 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         )
     walk = walk_of(frames, grey, heading, numbers[kept], clip.fps, size)
     notes = tuple(
-        Note("", f"frames left out, {reason}: {spans(numbers[marked])}", routine=True)
+        Note("", f"frames left out, {reason}: {spans(numbers[marked])}", Kind.ROUTINE)
         for reason, marked in faults.items()
         if marked.any()
     )

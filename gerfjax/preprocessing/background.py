@@ -1,21 +1,16 @@
 """The empty scene behind each stretch of a video, and whether the camera holds still."""
 
-from __future__ import annotations
-
 import collections
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from jaxtyping import UInt8
 
-from gerfjax.errors import UnusableWalkError
+from gerfjax.core.errors import UnusableWalkError
 
-if TYPE_CHECKING:
-    from jaxtyping import UInt8
-
-    Frame = UInt8[np.ndarray, "rows columns 3"]
+Frame = UInt8[np.ndarray, "rows columns 3"]
 
 STRETCH = 1.0  # seconds of video that share a background
 AROUND = 2  # stretches on each side that it is estimated from; short, to follow drift and light

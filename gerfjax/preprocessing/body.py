@@ -1,15 +1,10 @@
 """Telling the body, which may be in pieces, from specks elsewhere in a mask."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-
-if TYPE_CHECKING:
-    from jaxtyping import Int, UInt8
+from jaxtyping import Int, UInt8
 
 Box = tuple[int, int, int, int]  # left, top, width, height
 

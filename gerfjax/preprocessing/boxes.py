@@ -1,21 +1,15 @@
 """Grey or colour frames with a box around the walker, from a detector that gives no masks."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import cv2
 import numpy as np
+from jaxtyping import Real, UInt8
 from scipy.signal import savgol_filter
 
-from gerfjax.errors import require
+from gerfjax.core.errors import require
+from gerfjax.core.walk import Size, Walk
 from gerfjax.preprocessing.heading import headings
 from gerfjax.preprocessing.warping import Placed, walk_of, warp
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
-from gerfjax.walk import Size, Walk
-
-if TYPE_CHECKING:
-    from jaxtyping import Real, UInt8
 
 MOVED = 15  # grey levels
 
@@ -26,10 +20,23 @@ def walk_from_boxes(
     fps: float = DEFAULT_FPS,
     size: Size = DEFAULT_SIZE,
 ) -> Walk:
-    """A walk for ``tpg:frames=grey``, from one pass and its boxes as (left, top, width, height).
+    """A walk for ``tpg:frames=grey``, from one pass of video and a detector's boxes.
 
     Its masks only mark what differs from the median frame: enough for the phase and to leave the
     background's flow out, but no silhouettes.
+
+    Args:
+        frames: 8-bit, grey or in colour.
+        boxes: The walker's (left, top, width, height) in each.
+        fps: Frames a second.
+        size: The rows and columns of the aligned frames.
+
+    Examples:
+        >>> import cv2
+        >>> clip = gerfjax.synthetic_walk(1, texture=0, noise=0)
+        >>> boxes = np.array([cv2.boundingRect(mask) for mask in clip.masks])
+        >>> gerfjax.walk_from_boxes(np.array(clip.grey), boxes).grey.shape[1:]
+        (128, 88)
     """
     frames, boxes = np.asarray(frames), np.asarray(boxes, float)
     require(

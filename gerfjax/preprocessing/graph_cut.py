@@ -1,15 +1,9 @@
 """The two-label graph cut that refines a mask (after Boykov and Jolly 2001)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from jaxtyping import Bool, Float
 from scipy import sparse
 from scipy.sparse import csgraph
-
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Float
 
 UNITS = 16  # SciPy's capacities are whole numbers
 

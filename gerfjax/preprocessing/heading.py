@@ -3,17 +3,12 @@
 One rule faces every walk, whatever data it came with: it is mirrored if it clearly heads right.
 """
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING
 
 import numpy as np
+from jaxtyping import Float, Int, Real, UInt8
 
-from gerfjax.walk import Walk, runs_of
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, Int, Real, UInt8
+from gerfjax.core.walk import Walk, runs_of
 
 TRAVEL = 0.4  # body heights. Less is a treadmill, a frontal view, or frames that follow the walker.
 STANDING = 0.3  # of the walker's own pace

@@ -1,7 +1,5 @@
 """From a video to the passes of one walker, streaming."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -9,14 +7,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gerfjax import parallel
-from gerfjax.errors import UnusableWalkError
+from gerfjax.core import parallel
+from gerfjax.core.errors import UnusableWalkError
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.progress import track
+from gerfjax.core.walk import Clip, Size, Video, Walk, spans
 from gerfjax.preprocessing.alignment import align
 from gerfjax.preprocessing.background import STRETCH, with_backgrounds
 from gerfjax.preprocessing.segmentation import Scene, Segmented, segment
-from gerfjax.progress import track
 from gerfjax.settings import DEFAULT_SIZE
-from gerfjax.walk import Clip, Note, Size, Video, Walk, spans
 
 MAX_GAP, SHORTEST, LONGEST = 0.2, 0.6, 20.0  # seconds, of one appearance
 CROWDED = 0.3  # seconds of a second person that spoil an appearance
@@ -44,11 +43,13 @@ def appearances(video: Video, refine: bool = True) -> Iterator[Clip | Note]:
             elif len(shown) >= SHORTEST * video.fps:
                 yield Clip(masks, video.fps, np.array(list(shown)), greys, segmented=True)
             else:
-                yield Note(when, "something shows too briefly to be a walk", routine=True)
+                yield Note(when, "something shows too briefly to be a walk", Kind.ROUTINE)
             shown = {}
 
 
 def segmented_frames(video: Video, refine: bool) -> Iterator[Segmented]:
+    """Every frame's mask, in order, worked out a stretch at a time on every core."""
+
     def work(stretch: tuple[list[np.ndarray], np.ndarray]) -> list[Segmented]:
         frames, background = stretch
         return [*map(functools.partial(segment, scene=Scene.of(background), refine=refine), frames)]
@@ -74,7 +75,7 @@ def video_walk(video: Video, size: Size = DEFAULT_SIZE, refine: bool = True) -> 
             walk = align(clip, size)
         except UnusableWalkError as error:
             notes.append(
-                Note(f"frames {spans(np.asarray(clip.numbers))}", str(error), routine=True)
+                Note(f"frames {spans(np.asarray(clip.numbers))}", str(error), Kind.ROUTINE)
             )
             continue
         notes += walk.notes
@@ -103,7 +104,7 @@ def _join(walks: list[Walk], notes: list[Note]) -> Walk:
     usual = np.sort(areas)[len(areas) // 2]
     if not (is_sound := np.abs(areas - usual) <= AREA_SPREAD * usual).all():
         notes.append(
-            Note("", f"frames left out, badly segmented: {spans(numbers[~is_sound])}", routine=True)
+            Note("", f"frames left out, badly segmented: {spans(numbers[~is_sound])}", Kind.ROUTINE)
         )
     periods = sorted(walk.period for walk in walks if walk.period)
     period = periods[len(periods) // 2] if periods else None

@@ -1,13 +1,7 @@
 """The length of a gait cycle, and where each frame lies in it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, UInt8
+from jaxtyping import Float, UInt8
 
 SHORTEST_STEP, LONGEST_STEP, LONGEST_CYCLE = 0.28, 0.95, 2.2  # seconds
 WINDOW = 8.0  # seconds of a walk that are enough to tell its period

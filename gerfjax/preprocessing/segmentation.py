@@ -5,18 +5,14 @@ colour, and a body has a sharp outline. A pixel that could be either is left to 
 joins it to whichever side no sharp edge parts it from.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from jaxtyping import Float, UInt8
 
 from gerfjax.preprocessing.body import Box, join_pieces
 from gerfjax.preprocessing.graph_cut import graph_cut
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, UInt8
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 20)  # the offset keeps noise in the dark down
 _LUMA = np.array([0.114, 0.587, 0.299], np.float32)
@@ -40,12 +36,15 @@ class Scene(NamedTuple):
     high: Float[np.ndarray, "rows columns"]
 
     @classmethod
-    def of(cls, background: UInt8[np.ndarray, "rows columns 3"]) -> Scene:
+    def of(cls, background: UInt8[np.ndarray, "rows columns 3"]) -> "Scene":
+        """From a picture of the empty scene."""
         grey = cv2.LUT(cv2.cvtColor(background, cv2.COLOR_BGR2GRAY), _LOG)
         return cls(cv2.LUT(background, _LOG), cv2.erode(grey, _SQUARE), cv2.dilate(grey, _SQUARE))
 
 
 class Segmented(NamedTuple):
+    """One frame's mask and picture, and whether a second person is in it."""
+
     mask: UInt8[np.ndarray, "rows columns"] | None  # None if nobody is there
     grey: UInt8[np.ndarray, "rows columns"]
     is_crowded: bool = False
@@ -54,6 +53,7 @@ class Segmented(NamedTuple):
 def segment(
     frame: UInt8[np.ndarray, "rows columns 3"], scene: Scene, refine: bool = True
 ) -> Segmented:
+    """The walker's mask in one frame. `refine` settles doubtful pixels by a graph cut."""
     grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
     ratios = cv2.LUT(frame, _LOG) - scene.level
     samples = ratios[2::7, 2::7].reshape(-1, 3)

@@ -1,18 +1,14 @@
 """Cutting bodies out of frames at one height and centre, and facing them left."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from jaxtyping import Float, Int, UInt8
 
+from gerfjax.core.walk import Size, Walk, runs_of
 from gerfjax.preprocessing.heading import feet_head_right
 from gerfjax.preprocessing.period import find_period
-from gerfjax.walk import Size, Walk, runs_of
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, Int, UInt8
 
 
 class Placed(NamedTuple):
@@ -26,6 +22,7 @@ class Placed(NamedTuple):
 def warp(
     images: list[UInt8[np.ndarray, "height width"]], where: Placed, shape: Size
 ) -> UInt8[np.ndarray, "frames rows columns"]:
+    """Each image's body, cut out at one height about its centre."""
     if (
         {image.shape for image in images} == {(shape[0], images[0].shape[1])}
         and (where.heights == shape[0]).all()

@@ -1,20 +1,15 @@
 """Image files and arrays, however their masks are coded, as clips."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
+from jaxtyping import Shaped, UInt8
 
-from gerfjax.errors import UnusableWalkError, some
-from gerfjax.walk import MAX_FRAMES, Clip, Note, natural_order
-
-if TYPE_CHECKING:
-    from jaxtyping import Shaped, UInt8
+from gerfjax.core.errors import UnusableWalkError, first_few
+from gerfjax.core.notes import Note
+from gerfjax.core.walk import MAX_FRAMES, Clip, natural_order
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".pbm")
 MAX_WALK_BYTES = 4 << 30  # of decoded frames
@@ -23,10 +18,14 @@ _JPEG, _JPEG_END, _PNG, _PNG_END = b"\xff\xd8", b"\xff\xd9", b"\x89PNG", b"IEND"
 
 
 def is_image(name: str) -> bool:
+    """Whether a file's name ends as an image's does."""
     return name.lower().endswith(SUFFIXES)
 
 
 def decode(data: bytes) -> np.ndarray:
+    """An image file's pixels, as they are stored."""
+    import cv2  # here, so that describing a dataset does not need OpenCV
+
     if not data:
         raise UnusableWalkError("the file is empty")
     # Decoders fill in a JPEG's missing rows, and complain about a PNG's on standard error.
@@ -53,7 +52,7 @@ def read_frames(
     step = int(np.gcd.reduce(np.diff(numbers))) or 1 if len(numbers) > 2 else 1
     gaps = [f"{a}–{b}" for a, b in itertools.pairwise(numbers) if b - a > step]
     if gaps:
-        notes.append(Note("", f"gap in frame numbers between {some(gaps)}"))
+        notes.append(Note("", f"gap in frame numbers between {first_few(gaps)}"))
     if step > 1:
         notes.append(Note("", f"frame numbers step by {step}; taken as consecutive at {fps:g} fps"))
     images, kept, lossy = [], [], False
@@ -95,6 +94,7 @@ def _check_length(count: int) -> None:
 
 
 def array_clip(frames: Shaped[np.ndarray, "frames rows columns ..."], fps: float) -> Clip:
+    """A stack of masks, however they are coded, as a clip."""
     if frames.ndim not in (3, 4) or frames.dtype.kind not in "buif" or 0 in frames.shape[1:]:
         raise UnusableWalkError(
             f"expected numbers of shape (frames, rows, columns), not {frames.dtype} {frames.shape}"

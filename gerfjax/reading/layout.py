@@ -1,7 +1,5 @@
 """From the files of a tree to labelled recordings, by a pattern of their paths."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import os
@@ -10,20 +8,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gerfjax.errors import GerfjaxError, require, some
+from gerfjax.core.errors import GerfjaxError, first_few, require
+from gerfjax.core.notes import Note
+from gerfjax.core.walk import LABELS, Clip, Label, Recording, Size, Source, Video
 from gerfjax.reading import images, pickles
 from gerfjax.reading.tree import Folder
 from gerfjax.settings import DEFAULT_SIZE
-from gerfjax.walk import Clip, Label, Note, Recording, Size, Source, Video
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 
 
 class Layout(NamedTuple):
-    """A regular expression for the end of a walk's path, without its suffix.
+    """How a dataset's walks lie on disk.
 
-    It has the group `subject`, and may have `walk` and `view`. A walk is a folder of frames, a
-    pickle or a video; where `averaged`, it is one image, a ready GEI.
+    A walk is a folder of frames, a pickle or a video.
+
+    Attributes:
+        pattern: A regular expression for the end of a walk's path, without its suffix. It has the
+            group `subject`. Any other group, such as `walk`, `view` or `camera`, is a label too.
+        averaged: Whether each walk is one image, a ready GEI.
+
+    Examples:
+        >>> gerfjax.Layout("(?P<subject>[0-9]+)/(?P<camera>[a-z]+)/(?P<walk>.+)").averaged
+        False
     """
 
     pattern: str
@@ -40,16 +47,20 @@ class Leaf(NamedTuple):
 
     @property
     def where(self) -> str:
+        """Its path, for messages."""
         return f"{self.folder.where}/{self.name}" if self.name else self.folder.where
 
 
 class Found(NamedTuple):
+    """The walks of some data, not yet read, and notes on what was passed over."""
+
     recordings: list[Recording]
     notes: list[Note]
     size: Size = DEFAULT_SIZE  # of the templates to make; prepared walks have their own
 
 
 def file_kind(name: str) -> str | None:
+    """Video, pickle or gei, by the name's ending; None for anything else."""
     lower = name.lower()
     if lower.endswith(VIDEO_SUFFIXES):
         return "video"
@@ -71,6 +82,7 @@ def leaves(folders: Iterable[Folder], averaged: bool) -> Iterator[Leaf]:
 
 
 def is_empty(leaf: Leaf) -> bool:
+    """Whether it is a folder without images."""
     return leaf.kind == "frames" and not any(map(images.is_image, leaf.folder.names))
 
 
@@ -98,6 +110,7 @@ def load_leaf(leaf: Leaf, fps: float, span: range | None = None) -> Clip | Video
 
 
 def recording(leaf: Leaf, label: Label, fps: float) -> Recording:
+    """A labelled walk that reads these files when it is loaded."""
     source = Source(real_path(leaf.where) if leaf.folder.path else leaf.where)
     return Recording(label, leaf.where, functools.partial(load_leaf, leaf, fps), source)
 
@@ -115,9 +128,8 @@ def match_layouts(folders: Sequence[Folder], layouts: Sequence[Layout], fps: flo
         for leaf in leaves(folders, layout.averaged):
             if match := pattern.search("/".join(leaf.parts)):
                 groups = match.groupdict("")
-                label = Label(
-                    groups["subject"], groups.get("walk", "").lower(), groups.get("view", "")
-                )
+                subject, walk, view = (groups.pop(name, "") for name in LABELS[:3])
+                label = Label(subject, walk.lower(), view, further=tuple(groups.items()))
                 found.append(recording(leaf, label, fps))
                 any_files |= not is_empty(leaf)
             elif not is_empty(leaf):
@@ -143,9 +155,9 @@ def in_order(recordings: Iterable[Recording]) -> list[Recording]:
     """Sorted by label, so that no figure depends on how the files were packed."""
     ordered = sorted(recordings, key=lambda one: one.label.sort_key())
     for first, second in itertools.pairwise(ordered):
-        if first.label == second.label:
+        if first.label[: len(LABELS)] == second.label[: len(LABELS)]:
             raise GerfjaxError(
-                f"Two walks are both {first.label}: {some((first.where, second.where))}. "
+                f"Two walks are both {first.label}: {first_few((first.where, second.where))}. "
                 "Remove one, or give the folder of one copy."
             )
     return ordered

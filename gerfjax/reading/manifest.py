@@ -1,7 +1,5 @@
 """A CSV file with a row for each walk."""
 
-from __future__ import annotations
-
 import csv
 import functools
 import io
@@ -13,11 +11,12 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from gerfjax.errors import GerfjaxError, require, some, unknown
+from gerfjax.core.errors import GerfjaxError, first_few, require, unknown
+from gerfjax.core.notes import Note
+from gerfjax.core.walk import Clip, Label, Recording, Source, Video, folded_name
 from gerfjax.reading import text
 from gerfjax.reading.layout import Found, load_leaf, real_path
 from gerfjax.reading.single import single_leaf
-from gerfjax.walk import Clip, Label, Note, Recording, Source, Video, folded_name
 
 COLUMNS = ("path", "subject", "role", "probe_set", "view", "first", "last", "fps")
 ROLES = ("train", "gallery", "probe")
@@ -25,6 +24,7 @@ SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def read_manifest(path: Path, fps: float) -> Found:
+    """The walks that a manifest lists. `fps` is for rows that give none."""
     notes: list[Note] = []
     recordings = []
     for line, row in _rows(path, notes):
@@ -36,7 +36,7 @@ def read_manifest(path: Path, fps: float) -> Found:
     roleless = [one.where for one in recordings if not one.label.role]
     require(
         len(roleless) in (0, len(recordings)),
-        f"{path}: {some(roleless, 2)} have no role, but other rows do. Give every row one.",
+        f"{path}: {first_few(roleless, 2)} have no role, but other rows do. Give every row one.",
     )
     _check_spelling({one.label.subject for one in recordings}, path)
     return Found(_under_listed_folders(recordings), notes)
@@ -65,7 +65,7 @@ def _rows(path: Path, notes: list[Note]) -> Iterator[tuple[int, dict[str, str]]]
     try:
         start, separator, header = _header(lines, path)
         if extra := [name for name in header if name and name not in COLUMNS]:
-            notes.append(Note(str(path), f"columns not used: {some(extra)}"))
+            notes.append(Note(str(path), f"columns kept only as labels: {first_few(extra)}"))
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
         for cells in reader:
             line, cells = start + reader.line_num, [cell.strip() for cell in cells]
@@ -88,7 +88,7 @@ def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
             header = [*map(_column, cells)]
             if "path" in header and "subject" in header:
                 twice = [name for name in COLUMNS if header.count(name) > 1]
-                require(not twice, f"{path}: two columns are named {some(twice)}. Remove one.")
+                require(not twice, f"{path}: two columns are named {first_few(twice)}. Remove one.")
                 return number, separator, header
     raise GerfjaxError(
         f"{path}: no header with the columns path and subject. Add one, and save it as UTF-8 CSV."
@@ -125,7 +125,8 @@ def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
     span = range(int(first), int(last) + 1) if row.get("first") or row.get("last") else None
     walk = f"{name}[{int(first)}:{int(last) if row.get('last') else ''}]" if span else name
     subject = unicodedata.normalize("NFC", row["subject"])
-    label = Label(subject, walk, row.get("view", ""), role, row.get("probe_set", ""))
+    further = tuple((name, cell) for name, cell in row.items() if name and name not in COLUMNS)
+    label = Label(subject, walk, row.get("view", ""), role, row.get("probe_set", ""), further)
     source = Source(real_path(path), span) if span else Source(real_path(path))
     return Recording(label, str(path), functools.partial(_load, path, fps, span), source)
 

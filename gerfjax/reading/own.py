@@ -1,7 +1,5 @@
 """Users' own trees, whose layout is told from their shape."""
 
-from __future__ import annotations
-
 import collections
 import itertools
 import os
@@ -10,11 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gerfjax.errors import UnusableWalkError, require
+from gerfjax.core.errors import UnusableWalkError, require
+from gerfjax.core.notes import Note
+from gerfjax.core.walk import Label
 from gerfjax.reading import images
 from gerfjax.reading.layout import Found, Leaf, is_empty, leaves, recording
 from gerfjax.reading.tree import Folder
-from gerfjax.walk import Label, Note
 
 Parts = tuple[str, ...]
 _VIEW = re.compile(r"\d{3}")
@@ -65,7 +64,7 @@ def _labels(walks: list[Leaf], wrapped: int) -> list[Label]:
     if wrapped >= depth - 1 and all(leaf.name for leaf in walks):
         named = [re.split(r"[-_ ]", leaf.parts[-1], maxsplit=1) for leaf in walks]
         if all(len(pieces) == 2 for pieces in named):
-            return [Label(*pieces) for pieces in named]
+            return [Label(subject, walk) for subject, walk in named]
     require(depth, f"{walks[0].where} is one walk. Give a folder of subject/walk/frames.")
     paths = _without_padding([leaf.parts[min(wrapped, max(depth - 2, 0)) :] for leaf in walks])
     has_view = len(paths[0]) == 3 and all(_VIEW.fullmatch(path[2]) for path in paths)
@@ -75,7 +74,7 @@ def _labels(walks: list[Leaf], wrapped: int) -> list[Label]:
         "--dataset, give a manifest, or a --pattern like "
         "'(?P<subject>[^/]+)/(?P<walk>[^/]+/[^/]+)'.",
     )
-    return [Label(path[0], *path[1:] or ("1",)) for path in paths]
+    return [Label(path[0], (*path, "1")[1], path[2] if has_view else "") for path in paths]
 
 
 def _without_padding(paths: list[Parts]) -> list[Parts]:

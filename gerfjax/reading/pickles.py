@@ -1,7 +1,5 @@
 """OpenGait's pickles, read without running anything that they name."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import re
@@ -9,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gerfjax.errors import GerfjaxError, UnusableWalkError
+from gerfjax.core.errors import GerfjaxError, UnusableWalkError
 
 _NUMERIC = re.compile(r"b1|[ui][1248]|f[248]")
 

@@ -1,7 +1,5 @@
 """Walks that are already in memory: arrays, or the examples of a TFDS source."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,22 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from gerfjax.errors import require, unknown
+from gerfjax.core.errors import require, unknown
+from gerfjax.core.walk import LABELS, Clip, Label, Recording, Walk
 from gerfjax.reading import images
 from gerfjax.reading.manifest import ROLES
-from gerfjax.walk import Clip, Label, Recording, Walk
 
 Record = Mapping[str, Any]
+CONTENT = ("frames", "gei", "numbers", "fps", "period", "short")  # any other field is a label
 
 
 def from_arrays(
     walks: Iterable[Any], subjects: Iterable[Any], **columns: Iterable[Any]
 ) -> list[Record]:
-    """Records for `evaluate` and `fit`, from GEIs (rows, columns) or masks (frames, rows, columns).
+    """Records to pass as `data`, from walks that are in memory.
 
-    A walk may also be a `Clip` or a `Walk`.
+    Args:
+        walks: Each a GEI (rows, columns), masks (frames, rows, columns), a `Clip` or a `Walk`.
+        subjects: Whose each is.
+        **columns: A value for each walk, such as `role`, `fps`, `view` or a label of your own.
 
-    Further columns, such as ``role`` or ``fps``, have a value for each walk.
+    Examples:
+        >>> sorted(gerfjax.from_arrays(geis, subjects, view=["090"] * 12)[0])
+        ['gei', 'subject', 'view']
     """
     table = {"walks": list(walks), "subject": list(subjects)} | {
         k: list(v) for k, v in columns.items()
@@ -55,7 +59,9 @@ def read_records(records: Iterable[Record], fps: float) -> list[Recording]:
             "gerfjax.from_arrays makes them from arrays.",
         )
         fields = {"walk": index} | dict(record)
-        label = Label(*(_text(fields.get(field, "")) for field in Label._fields))
+        names = [name for name in fields if name not in (*LABELS, *CONTENT)]
+        further = tuple((name, _text(fields[name])) for name in names if np.isscalar(fields[name]))
+        label = Label(*(_text(fields.get(name, "")) for name in LABELS), further=further)  # type: ignore[arg-type, misc]
         if label.role and label.role not in ROLES:
             raise unknown("role", label.role, ROLES)
         recordings.append(Recording(label, f"record {index}", functools.partial(load, index)))

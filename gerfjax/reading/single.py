@@ -1,15 +1,14 @@
 """One path as one walk: a folder or archive of frames, a pickle, a video or a GEI."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
-from gerfjax.errors import require, some
+from gerfjax.core.errors import first_few, require
 from gerfjax.reading import tree
 from gerfjax.reading.layout import Leaf, file_kind, is_empty, leaves
 
 
 def single_leaf(path: Path) -> Leaf:
+    """The files of the one walk at a path."""
     if path.is_file() and not tree.is_archive(path.name):
         kind = file_kind(path.name)
         require(kind, f"{path}: not a video, an image, an OpenGait pickle or a folder of frames.")
@@ -18,7 +17,7 @@ def single_leaf(path: Path) -> Leaf:
     full = [leaf for leaf in found if not is_empty(leaf)]
     require(
         len(full) <= 1,
-        f"{path} holds {len(full)} walks ({some((leaf.where for leaf in full), 2)}). "
+        f"{path} holds {len(full)} walks ({first_few((leaf.where for leaf in full), 2)}). "
         "Give each walk's own path.",
     )
     require(found, f"{path} holds no walk.")

@@ -1,17 +1,16 @@
 """Small text files that users write: manifests, splits and lists."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any
 
-from gerfjax.errors import GerfjaxError, require
+from gerfjax.core.errors import GerfjaxError, require
 
 MAX_TEXT_BYTES = 256 << 20
 
 
 def read_bytes(path: Path) -> bytes:
+    """A small file's content."""
     require(path.is_file(), f"{path}: no such file. Check the path.")
     require(
         path.stat().st_size <= MAX_TEXT_BYTES,
@@ -21,6 +20,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, where: object) -> str:
+    """UTF-8 text, with or without a byte-order mark."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -30,6 +30,7 @@ def decode(data: bytes, where: object) -> str:
 
 
 def read_json(path: Path) -> Any:
+    """A small JSON file's content."""
     data = read_bytes(path)
     try:
         return json.loads(data)

@@ -3,8 +3,6 @@
 A member's name is only ever a key: nothing is written under it.
 """
 
-from __future__ import annotations
-
 import bz2
 import collections
 import contextlib
@@ -25,8 +23,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from gerfjax.errors import GerfjaxError, require
-from gerfjax.walk import natural_order
+from gerfjax.core.errors import GerfjaxError, require
+from gerfjax.core.walk import natural_order
 
 MAX_NESTING = 3  # archives within archives
 MAX_DEPTH = 32  # folders within folders
@@ -65,10 +63,13 @@ def folders(path: Path) -> Iterator[Folder]:
 
 
 def is_archive(name: str) -> bool:
+    """Whether a file's name ends as a zip's or a tar's does."""
     return bool(_ARCHIVE.search(name))
 
 
 def disk_folder(path: Path, parts: tuple[str, ...], names: list[str]) -> Folder:
+    """A folder on disk with these files in it."""
+
     def read(name: str) -> bytes:
         with open(f"{path}{os.sep}{name}", "rb", buffering=0) as file:  # noqa: PTH123 (thrice as quick)
             return file.read()
@@ -151,7 +152,7 @@ class _Archive:
                     f"{self.where} is encrypted. Unpack it with the password from its publisher "
                     f"(7z x {Path(self.where).name} asks for it), and give the unpacked folder.",
                 )
-                yield _zip_name(info), info, None if info.is_dir() else info.file_size
+                yield info.filename, info, None if info.is_dir() else info.file_size
             return
         stream.seek(0)
         with tarfile.open(fileobj=stream, mode="r:") as tar:
@@ -234,10 +235,3 @@ def _split(folder: str) -> tuple[str, ...] | None:
     """The parts of a folder's name in an archive, or None if it is clutter."""
     parts = tuple(_tidy(part) for part in folder.split("/") if part not in ("", ".", ".."))
     return None if any(map(_CLUTTER.fullmatch, parts)) else parts
-
-
-def _zip_name(info: zipfile.ZipInfo) -> str:
-    """macOS and Info-ZIP write UTF-8 names without the flag that says so."""
-    if info.flag_bits & 0x800 or info.create_system != 3 or info.filename.isascii():
-        return info.filename
-    return info.filename.encode("cp437").decode(errors="backslashreplace")

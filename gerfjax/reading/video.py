@@ -1,21 +1,17 @@
 """Video files as a stream of small upright frames at a steady rate."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import av
 import numpy as np
+from jaxtyping import UInt8
 
-from gerfjax.errors import UnusableWalkError
-from gerfjax.walk import Video
-
-if TYPE_CHECKING:
-    from jaxtyping import UInt8
+from gerfjax.core.errors import UnusableWalkError
+from gerfjax.core.walk import Video
 
 SHORT_SIDE = 240  # pixels. A body half that high still fills a template.
 MAX_FPS = 35.0  # faster video is thinned

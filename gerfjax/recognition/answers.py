@@ -1,7 +1,5 @@
 """What `identify` and `verify` say."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +16,8 @@ class Threshold:
 
 
 class Candidate(NamedTuple):
+    """Someone in the gallery, and how like them the walk is."""
+
     subject: str
     score: float  # higher is more alike
 
@@ -32,6 +32,7 @@ class Verdict:
     warnings: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
+        """The fields that --json prints."""
         return {
             "decision": self.decision,
             "threshold": self.threshold.score,
@@ -56,9 +57,11 @@ class Identification(Verdict):
 
     @property
     def subject(self) -> str | None:
+        """The first candidate's name, if the decision is `match`."""
         return self.candidates[0].subject if self.decision == "match" else None
 
     def as_json(self) -> dict[str, Any]:
+        """The fields that --json prints."""
         candidates = [candidate._asdict() for candidate in self.candidates]
         return {"subject": self.subject, "candidates": candidates} | super().as_json()
 
@@ -77,9 +80,11 @@ class Verification(Verdict):
 
     @property
     def match(self) -> bool:
+        """Whether the decision is `match`."""
         return self.decision == "match"
 
     def as_json(self) -> dict[str, Any]:
+        """The fields that --json prints."""
         return {"match": self.match, "score": self.score} | super().as_json()
 
     def __str__(self) -> str:

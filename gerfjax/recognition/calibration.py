@@ -1,16 +1,12 @@
 """Thresholds for stated false-match rates, measured on pairs of different people."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from gerfjax.errors import require
+from gerfjax.core.errors import require
 from gerfjax.evaluation.rates import accepted
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, Int
 
 DEFAULT_RATE = 0.01
 DRAWS = 200
@@ -31,10 +27,12 @@ class Calibration(NamedTuple):
         return max(int(np.searchsorted(self.rates, rate * (1 + 1e-9), "right")) - 1, 0)
 
     def threshold(self, rate: float) -> float:
+        """The distance at `point(rate)`."""
         return float(self.thresholds[self.point(rate)])
 
 
 def require_support(rate: float, lowest: float, where: str) -> None:
+    """Stops if a rate that was asked for is under the lowest that can be measured."""
     require(
         rate >= lowest * (1 - 1e-9),
         f"A false-match rate of {percent(rate)} is too small to measure on {where}. The lowest is "
@@ -43,6 +41,7 @@ def require_support(rate: float, lowest: float, where: str) -> None:
 
 
 def check_rate(rate: float | None) -> None:
+    """Stops at a rate that is no small fraction."""
     require(
         rate is None or 0 < rate <= 0.5,
         f"fmr is a fraction up to 0.5, such as 0.01 for 1 %, not {rate}.",
@@ -50,6 +49,7 @@ def check_rate(rate: float | None) -> None:
 
 
 def percent(rate: float) -> str:
+    """A fraction in percent, to two figures."""
     return f"{float(f'{100 * rate:.2g}'):g} %"
 
 

@@ -9,22 +9,19 @@ on coarse outlines, apart from any method, and asks two things:
   changes too small to see in two walks.
 """
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import einops
 import numpy as np
+from jaxtyping import Float, Int
 
+from gerfjax.core.registry import Entry
+from gerfjax.core.step import Step
+from gerfjax.core.table import numbered_labels
+from gerfjax.core.walk import Walk
 from gerfjax.features.energy import gei
-from gerfjax.pipeline.step import Step
 from gerfjax.recognition.tail import Tail
-from gerfjax.registry import Entry
-from gerfjax.walk import Walk
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, Int
 
 SIZE, STRIPS = (64, 44), 4
 SHRINKAGE = 0.05  # added to the within-subject scatter, in its mean eigenvalues
@@ -39,7 +36,7 @@ def outline(walk: Walk) -> Float[np.ndarray, "strips size"]:
     return pooled.reshape(STRIPS, -1)
 
 
-OUTLINE = Step("feature", "outline", Entry(outline, ""), ())
+OUTLINE = Step("feature", "outline", Entry(outline, ""))
 
 
 def novelty(whitened: Float[np.ndarray, "walks strips size"]) -> Float[np.ndarray, " walks"]:
@@ -67,7 +64,8 @@ class Whitening(NamedTuple):
     @classmethod
     def fit(
         cls, outlines: Float[np.ndarray, "walks strips size"], people: Int[np.ndarray, " walks"]
-    ) -> Whitening:
+    ) -> "Whitening":
+        """From outlines, and whose they are."""
         mean = outlines.mean(0)
         members = (people == np.unique(people)[:, None]).astype(np.float32)
         centred = (outlines - mean).swapaxes(0, 1)
@@ -83,6 +81,7 @@ class Whitening(NamedTuple):
     def apply(
         self, outlines: Float[np.ndarray, "walks strips size"]
     ) -> Float[np.ndarray, "walks strips size"]:
+        """The outlines about the mean, whitened."""
         return ((outlines - self.mean).swapaxes(0, 1) @ self.matrices).swapaxes(0, 1)
 
 
@@ -96,8 +95,9 @@ class CameraCheck(NamedTuple):
     @classmethod
     def fit(
         cls, outlines: Float[np.ndarray, "walks strips size"], subjects: np.ndarray
-    ) -> CameraCheck:
-        people = np.unique(subjects, return_inverse=True)[1]
+    ) -> "CameraCheck":
+        """From the training walks' outlines, and whose they are."""
+        people = numbered_labels(subjects)
         count, rng = people.max() + 1, np.random.default_rng(0)
         novelties, apart = [], []
         paired = np.zeros((count, count), bool)

@@ -1,41 +1,46 @@
 """Other people's walks from the same camera, which show how alike strangers look there."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gerfjax.core.errors import require
+from gerfjax.core.notes import log_notes
+from gerfjax.core.table import Table, numbered_labels
+from gerfjax.core.walk import Label, Recording, Walk, folded_name
 from gerfjax.data.loading import open_data
-from gerfjax.errors import require
 from gerfjax.pipeline.extraction import read_all
-from gerfjax.pipeline.model import spread_over_subjects
 from gerfjax.recognition.database import digest_of
-from gerfjax.recognition.recogniser import Embedded, Recogniser, read_walk
+from gerfjax.recognition.recogniser import Recogniser, read_walk
 from gerfjax.settings import DEFAULT_FPS, Settings
-from gerfjax.walk import Label, Recording, Walk, folded_name, log_notes
-
-if TYPE_CHECKING:
-    from jaxtyping import Int
 
 MOST_WALKS = 1024
 
 
 class _Read(NamedTuple):
     recogniser: Recogniser
-    people: Int[np.ndarray, " walks"]
-    embedded: Embedded
+    embedded: Table
     digests: set[bytes]
 
 
 class Cohort:
-    """People who are never named. Make one to read their walks once for many decisions.
+    """Other people's walks from the same camera, who set a threshold and are never named.
 
-    `data` is a folder, archive or manifest, records from `from_arrays`, or a list with one walk
-    of each person.
+    Make one to read their walks once for many decisions.
+
+    Args:
+        data: A folder, archive or manifest, records from `from_arrays`, or a list with one walk of
+            each person.
+        fps: Of folders and arrays of frames.
+
+    Examples:
+        >>> cohort = gerfjax.Cohort([gerfjax.synthetic_walk(n) for n in range(200, 206)])
+        >>> walks = gerfjax.synthetic_walk(101), gerfjax.synthetic_walk(102)
+        >>> gerfjax.verify(recogniser, *walks, cohort=cohort).match
+        False
     """
 
     def __init__(self, data: Any, fps: float = DEFAULT_FPS) -> None:
@@ -44,14 +49,16 @@ class Cohort:
         self._read: _Read | None = None
 
     @classmethod
-    def of(cls, data: Any, fps: float) -> Cohort:
+    def of(cls, data: Any, fps: float) -> "Cohort":
+        """A cohort as it is, or a new one from anything else."""
         return data if isinstance(data, Cohort) else cls(data, fps)
 
-    def embedded(self, recogniser: Recogniser) -> tuple[Int[np.ndarray, " walks"], Embedded]:
-        read = self._for(recogniser)
-        return read.people, read.embedded
+    def embedded(self, recogniser: Recogniser) -> Table:
+        """Their walks as `Recogniser.embed` gives them, with the people numbered from 0."""
+        return self._for(recogniser).embedded
 
     def check_absent(self, recogniser: Recogniser, walk: Walk) -> None:
+        """Stops if the cohort holds this very walk."""
         require(
             digest_of(walk) not in self._for(recogniser).digests,
             "The cohort holds a walk that is being compared. It must be other people's walks.",
@@ -76,7 +83,7 @@ class Cohort:
     def _embed(self, recogniser: Recogniser) -> _Read:
         recordings = self._recordings(recogniser)
         names = np.array([folded_name(one.label.subject) for one in recordings], str)
-        chosen = spread_over_subjects(names, MOST_WALKS)
+        chosen = Table({"subject": names}, None).spread(MOST_WALKS)
         readings = read_all([recordings[row] for row in chosen], [], recogniser.size)
         walks, notes = {}, []
         for row, reading in zip(chosen, readings, strict=True):
@@ -85,6 +92,5 @@ class Cohort:
                 walks[row] = reading.walk
         log_notes(notes, "`gerfjax inspect`")
         require(walks, "The cohort has no usable walk. `gerfjax inspect` shows why.")
-        people = np.unique(names[list(walks)], return_inverse=True)[1]
-        embedded = recogniser.embed(list(walks.values()))
-        return _Read(recogniser, people, embedded, {*map(digest_of, walks.values())})
+        embedded = recogniser.embed(list(walks.values()), numbered_labels(names[list(walks)]))
+        return _Read(recogniser, embedded, {*map(digest_of, walks.values())})

@@ -5,24 +5,20 @@ to one person, less most of the distance to the walk's nearest rivals. A camera 
 that several people share brings the rivals nearer too, and so makes no match.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 from scipy.sparse import coo_array, csgraph
 
-from gerfjax.pipeline.model import spread_over_subjects
-from gerfjax.progress import track
+from gerfjax.core.progress import track
+from gerfjax.core.table import Table, numbered_labels
+from gerfjax.core.walk import folded_name
 from gerfjax.recognition.camera import differences
-from gerfjax.recognition.recogniser import Embedded, Recogniser
+from gerfjax.recognition.recogniser import OUTLINES, Recogniser
 from gerfjax.recognition.tail import Tail
-from gerfjax.walk import folded_name
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, Int
 
 MIN_PEOPLE = 5  # to measure anything
 RIVALS, RIVALS_WEIGHT = 2, 0.75
@@ -39,16 +35,27 @@ class Crowd:
     """Embedded walks and whose they are: the enrolled people first, then any cohort."""
 
     names: list[str]  # of the enrolled people
-    people: Int[np.ndarray, " walks"]
-    embedded: Embedded
+    walks: Table  # from `Recogniser.embed`, with each person's number as the subject
+
+    @property
+    def people(self) -> Int[np.ndarray, " walks"]:
+        """Whose each walk is."""
+        return self.walks.subjects
+
+    @property
+    def outlines(self) -> Float[np.ndarray, "walks strips size"]:
+        """Each walk's, for the checks on the camera."""
+        return self.walks.labels[OUTLINES]
 
     @property
     def count(self) -> int:
+        """The number of people."""
         return int(self.people.max()) + 1
 
-    def join(self, people: Int[np.ndarray, " others"], embedded: Embedded) -> Crowd:
-        everyone = np.concatenate([self.people, self.count + people])
-        return Crowd(self.names, everyone, self.embedded.join(embedded))
+    def join(self, cohort: Table) -> "Crowd":
+        """With a cohort's people, who are numbered from 0, after these."""
+        labels = {**cohort.labels, "subject": self.count + cohort.subjects}
+        return Crowd(self.names, self.walks.join(dataclasses.replace(cohort, labels=labels)))
 
     @functools.cached_property
     def _by_person(self) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +95,7 @@ def isolation(
 def _nearest_outlines(
     crowd: Crowd, outlines: Float[np.ndarray, "walks strips size"], own: Int[np.ndarray, " walks"]
 ) -> Float[np.ndarray, "walks neighbours"]:
-    nearest = crowd.nearest(differences(outlines, crowd.embedded.outlines))
+    nearest = crowd.nearest(differences(outlines, crowd.outlines))
     nearest[np.arange(len(own)), own] = np.inf
     return np.sort(np.partition(nearest, NEIGHBOURS - 1, 1)[:, :NEIGHBOURS], 1)
 
@@ -99,10 +106,10 @@ def measure(recogniser: Recogniser, crowd: Crowd) -> CrowdRates | None:
         *map(folded_name, crowd.names),
         *map(" {}".format, range(len(crowd.names), crowd.count)),
     ]
-    by_name = np.unique(spellings, return_inverse=True)[1]
+    by_name = numbered_labels(np.array(spellings))
     if by_name.max() + 1 < MIN_PEOPLE or recogniser.model.method.votes:
         return None
-    rows = spread_over_subjects(crowd.people, MOST_STRANGERS)
+    rows = crowd.walks.spread(MOST_STRANGERS)
     strangers, nearest = crowd.people[rows], _as_strangers(recogniser, crowd, rows)
 
     def margins_apart(groups: np.ndarray) -> np.ndarray:
@@ -128,7 +135,7 @@ def measure(recogniser: Recogniser, crowd: Crowd) -> CrowdRates | None:
             tail, twins = rest, groups
             break
     few = rows[:: -(-len(rows) // AT_A_TIME)]
-    apart = _nearest_outlines(crowd, crowd.embedded.outlines[few], crowd.people[few])
+    apart = _nearest_outlines(crowd, crowd.outlines[few], crowd.people[few])
     near, *_, usual = np.median(apart, 0)
     spread = 1.4826 * np.median(np.abs(apart[:, -1] - usual))
     limits = np.array([usual + UNUSUAL * spread, usual + ISOLATED * spread, near])
@@ -144,11 +151,9 @@ def _as_strangers(
     nearest = np.empty((len(rows), crowd.count), np.float32)
     for fold in track(np.unique(folds), "Calibrating on the gallery", len(np.unique(folds))):
         known = crowd.people % ADAPTING_FOLDS != fold if adapts else slice(None)
-        probes, gallery = crowd.embedded.take(rows[folds == fold]), crowd.embedded.take(known)
-        distances = np.full((len(probes.outlines), len(crowd.people)), np.inf, np.float32)
-        distances[:, known] = recogniser.distances(
-            probes.channels, gallery.channels, crowd.people[known]
-        )
+        probes = crowd.walks.take(rows[folds == fold])
+        distances = np.full((probes.walk_count, len(crowd.people)), np.inf, np.float32)
+        distances[:, known] = recogniser.distances(probes, crowd.walks.take(known))
         nearest[folds == fold] = crowd.nearest(distances)
     return nearest
 

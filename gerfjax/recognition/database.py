@@ -1,7 +1,5 @@
 """The gallery's SQLite file: its tables, its transactions, and walks as rows."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import io
@@ -18,8 +16,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from gerfjax.errors import GerfjaxError, require, unknown
-from gerfjax.walk import Walk
+from gerfjax.core.errors import GerfjaxError, require, unknown
+from gerfjax.core.walk import Walk
 
 FORMAT_VERSION = 1
 APPLICATION_ID = 0x67657266  # "gerf"
@@ -116,11 +114,13 @@ def _remedy(error: sqlite3.Error) -> str:
 
 
 def pack(**arrays: np.ndarray) -> bytes:
+    """Arrays as one compressed value."""
     np.savez_compressed(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 
 def unpack(data: bytes) -> dict[str, np.ndarray]:
+    """What `pack` packed."""
     try:
         return dict(np.load(io.BytesIO(data), allow_pickle=False))
     except Exception as error:  # from zipfile, zlib or NumPy
@@ -128,10 +128,12 @@ def unpack(data: bytes) -> dict[str, np.ndarray]:
 
 
 def digest_of(walk: Walk) -> bytes:
+    """The same for the same aligned frames."""
     return hashlib.sha256(repr(walk.frames.shape).encode() + walk.frames.tobytes()).digest()
 
 
 def insert_walk(connection: sqlite3.Connection, subject: str, walk: Walk) -> int:
+    """Adds a walk, and returns its number."""
     grey = {} if walk.grey is None else {"grey": walk.grey}
     arrays = pack(frames=walk.frames, numbers=walk.numbers, **grey)
     values = (subject, digest_of(walk), float(walk.fps), walk.period, walk.averaged, arrays)
@@ -142,6 +144,7 @@ def insert_walk(connection: sqlite3.Connection, subject: str, walk: Walk) -> int
 
 
 def stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Walk]]:
+    """Each walk with its number and its person's name."""
     query = "SELECT id, subject, fps, period, averaged, arrays FROM walks ORDER BY id"
     for number, subject, fps, period, averaged, data in connection.execute(query):
         arrays = unpack(data)
@@ -156,12 +159,14 @@ def stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Wal
         yield number, subject, walk
 
 
-def pack_embedding(channels: list[np.ndarray]) -> bytes:
-    arrays = map(np.ascontiguousarray, channels)  # safetensors ignores strides
+def pack_embedding(channels: list[Any]) -> bytes:
+    """One walk's arrays as one value, which is quick to read."""
+    arrays = (np.asarray(array, order="C") for array in channels)  # safetensors ignores strides
     return safetensors.numpy.save({str(index): array for index, array in enumerate(arrays)})
 
 
 def unpack_embedding(data: bytes) -> list[np.ndarray]:
+    """What `pack_embedding` packed."""
     try:
         arrays = safetensors.numpy.load(data)
         return [arrays[str(index)] for index in range(len(arrays))]
@@ -170,6 +175,7 @@ def unpack_embedding(data: bytes) -> list[np.ndarray]:
 
 
 def people(path: Path) -> dict[str, int]:
+    """Each person's number of walks."""
     with transaction(path) as connection:
         return dict(connection.execute("SELECT subject, count(*) FROM walks GROUP BY subject"))
 
@@ -187,6 +193,7 @@ def model_metadata(data: bytes) -> dict[str, str]:
 
 
 def clean_name(subject: str) -> str:
+    """A name as it is stored: trimmed, with one spelling for accents."""
     name = unicodedata.normalize("NFC", str(subject)).strip()
     require(
         0 < len(name) <= 200 and name.isprintable(),
@@ -196,11 +203,13 @@ def clean_name(subject: str) -> str:
 
 
 def unknown_person(subject: str, names: list[str]) -> GerfjaxError:
+    """The error for a name that is not enrolled."""
     if len(names) <= 20:
         return unknown("person", subject, names)
     return GerfjaxError(f"'{subject}' is not in the gallery. `gerfjax gallery list` shows who is.")
 
 
 def new_revision(connection: sqlite3.Connection) -> None:
+    """Marks a change, which ends all that was worked out before it."""
     connection.execute("UPDATE state SET revision = ?", (uuid.uuid4().hex,))
     connection.execute("DELETE FROM derived")

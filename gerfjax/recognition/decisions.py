@@ -1,23 +1,20 @@
 """From distances to a decision, by a threshold that holds for the recordings or by none."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from gerfjax.errors import require, some
+from gerfjax.core.errors import first_few, require
+from gerfjax.core.table import Table
 from gerfjax.recognition import camera
 from gerfjax.recognition.answers import Candidate, Identification, Threshold, Verdict, Verification
 from gerfjax.recognition.calibration import check_rate, percent, require_support
 from gerfjax.recognition.cohort import Cohort
 from gerfjax.recognition.crowd import MIN_PEOPLE, Crowd, CrowdRates, isolation, margins, measure
-from gerfjax.recognition.recogniser import Embedded, Recogniser, read_walk
+from gerfjax.recognition.recogniser import OUTLINES, Recogniser, read_walk
 from gerfjax.settings import DEFAULT_FPS
-
-if TYPE_CHECKING:
-    from jaxtyping import Float, Int
 
 VOTES = "this method votes, so it ranks candidates but cannot accept or reject"
 MORE_PEOPLE = "enrol more people filmed by this camera, or give their walks as --cohort"
@@ -29,7 +26,7 @@ class Query(NamedTuple):
     recogniser: Recogniser
     crowd: Crowd
     rates: CrowdRates | None
-    probe: Embedded
+    probe: Table
     distances: Float[np.ndarray, " walks"]
     ranked: Int[np.ndarray, " eligible"]  # people, the nearest first
 
@@ -39,27 +36,29 @@ class Query(NamedTuple):
         recogniser: Recogniser,
         crowd: Crowd,
         rates: CrowdRates | None,
-        probe: Embedded,
+        probe: Table,
         eligible: Int[np.ndarray, " eligible"],
-    ) -> Query:
-        (distances,) = recogniser.distances(probe.channels, crowd.embedded.channels, crowd.people)
+    ) -> "Query":
+        """Compares the probe with everyone. `eligible` are those whom it could be named as."""
+        (distances,) = recogniser.distances(probe, crowd.walks)
         ranked = eligible[np.argsort(crowd.nearest(distances)[eligible], kind="stable")]
         return cls(recogniser, crowd, rates, probe, distances, ranked)
 
     @property
     def nearest_walk(self) -> int:
+        """The first candidate's walk that is most like the probe."""
         return int(np.where(self.crowd.people == self.ranked[0], self.distances, np.inf).argmin())
 
     @property
     def outlines(self) -> Float[np.ndarray, "2 strips size"]:
         """The probe's, and that of the walk that it would be matched with."""
-        return np.stack([self.probe.outlines[0], self.crowd.embedded.outlines[self.nearest_walk]])
+        return np.stack([self.probe.labels[OUTLINES][0], self.crowd.outlines[self.nearest_walk]])
 
     @property
     def difference(self) -> float:
         """Between the probe's outline and the nearest of the first candidate's."""
-        theirs = self.crowd.embedded.outlines[self.crowd.people == self.ranked[0]]
-        return float(camera.differences(self.probe.outlines, theirs).min())
+        theirs = self.crowd.outlines[self.crowd.people == self.ranked[0]]
+        return float(camera.differences(self.probe.labels[OUTLINES], theirs).min())
 
 
 def identification(query: Query, fmr: float | None, top: int, closed_set: bool) -> Identification:
@@ -81,11 +80,13 @@ def identification(query: Query, fmr: float | None, top: int, closed_set: bool) 
 
 
 def verification(query: Query, fmr: float | None) -> Verification:
+    """The decision on the one person who is claimed."""
     score = -float(query.distances[query.nearest_walk])
     return Verification(**vars(_decide(query, fmr)), score=score)
 
 
 def require_threshold(recogniser: Recogniser) -> None:
+    """Stops for a method whose scores no threshold fits."""
     votes = recogniser.model.method.votes
     require(not votes, f"Cannot verify: {VOTES}. Fit another, such as best.")
 
@@ -99,17 +100,29 @@ def verify(
     *,
     cohort: Any = None,
 ) -> Verification:
-    """Whether two walks, each anything that `read_walk` takes, are of one person.
+    """Whether two walks are of one person: `match`, `no match` or `undecided`.
 
-    `cohort` is other people's walks from the same camera: a `Cohort`, or what one is made from.
+    Args:
+        recogniser: From `fit` or `load_model`.
+        probe: Anything that `read_walk` takes.
+        reference: Likewise.
+        fmr: The chance of matching two different people; by default the model's.
+        fps: Of folders and arrays of frames.
+        cohort: Other people's walks from the same camera: a `Cohort`, or what one is made from.
+            Without it, recordings unlike the model's are `undecided`.
+
+    Examples:
+        >>> walks = gerfjax.synthetic_walk(101), gerfjax.synthetic_walk(102)
+        >>> gerfjax.verify(recogniser, *walks).match
+        False
     """
     require_threshold(recogniser)
     walks = [read_walk(walk, recogniser.size, fps) for walk in (probe, reference)]
     first, second = (recogniser.embed([walk]) for walk in walks)
-    crowd = Crowd(["the reference"], np.zeros(1, int), second)
+    crowd = Crowd(["the reference"], second)
     if cohort is not None:
         cohort = Cohort.of(cohort, fps)
-        crowd = crowd.join(*cohort.embedded(recogniser))
+        crowd = crowd.join(cohort.embedded(recogniser))
         for walk in walks:
             cohort.check_absent(recogniser, walk)
     rates = measure(recogniser, crowd)
@@ -202,7 +215,7 @@ def _twin_warnings(crowd: Crowd, rates: CrowdRates) -> tuple[str, ...]:
         if names:
             names += ["someone in the cohort"] * (len(names) < len(people))
             warnings.append(
-                f"These may be one person, so they do not set the threshold: {some(names)}. If "
-                "they are, remove one."
+                f"These may be one person, so they do not set the threshold: "
+                f"{first_few(names)}. If they are, remove one."
             )
     return tuple(warnings)

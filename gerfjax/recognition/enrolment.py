@@ -1,23 +1,35 @@
 """Enrolling everyone in a folder, manifest or dataset."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from typing import Any
 
 from gerfjax.config import resolve
+from gerfjax.core.notes import Note, log_notes
 from gerfjax.data.loading import open_data
-from gerfjax.data.plan import with_view
 from gerfjax.pipeline.extraction import read_all
+from gerfjax.protocols.plan import with_view
 from gerfjax.recognition.gallery import Gallery
-from gerfjax.walk import Note, log_notes
 
 PER_TRANSACTION = 256  # walks. An interrupted enrolment keeps those done, and can be run again.
 
 
 def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
-    """Adds every usable walk, or those with the role gallery. Returns how many were new."""
+    """Enrols every usable walk of some data, or those with the role gallery.
+
+    Args:
+        gallery: Where to.
+        data: As for `evaluate`.
+        **settings: The flags of `gerfjax enroll`.
+
+    Returns:
+        How many walks were new.
+
+    Examples:
+        >>> gallery = gerfjax.Gallery("everyone.db", recogniser)
+        >>> gerfjax.enroll_all(gallery, gerfjax.from_arrays(geis, subjects))
+        12
+    """
     resolved = resolve(data=data, **settings)
     recordings, notes, size = open_data(dataclasses.replace(resolved, size=gallery.size))
     recordings = [
@@ -26,8 +38,8 @@ def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
     readings, added = zip(recordings, read_all(recordings, [], size), strict=True), 0
     while batch := list(itertools.islice(readings, PER_TRANSACTION)):
         usable = []
-        for recording, (walk, _, said) in batch:
-            notes += said
+        for recording, (walk, _, its_notes, _) in batch:
+            notes += its_notes
             if walk and not walk.flaw:
                 usable.append((recording.label.subject, walk))
             elif walk:

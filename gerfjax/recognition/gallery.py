@@ -1,7 +1,5 @@
 """The people to recognise, with their walks and the model, in one file."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import itertools
@@ -11,11 +9,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 import gerfjax
-from gerfjax.errors import GerfjaxError, UnusableWalkError, require
-from gerfjax.pipeline.channel import aligned_empty
+from gerfjax.core.errors import GerfjaxError, UnusableWalkError, require
+from gerfjax.core.table import Table
+from gerfjax.core.walk import Size, Walk, folded_name
 from gerfjax.pipeline.extraction import template_of
 from gerfjax.preprocessing.heading import faced_left
 from gerfjax.recognition import database, decisions, model_file, removal
@@ -23,11 +23,11 @@ from gerfjax.recognition.answers import Identification, Verification
 from gerfjax.recognition.cohort import Cohort
 from gerfjax.recognition.crowd import Crowd, CrowdRates, measure
 from gerfjax.recognition.database import clean_name
-from gerfjax.recognition.recogniser import Embedded, Recogniser, read_walk
+from gerfjax.recognition.recogniser import OUTLINES, Recogniser, read_walk
 from gerfjax.recognition.tail import Tail
 from gerfjax.recognition.training import default_recogniser
+from gerfjax.runtime.padding import aligned_empty
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
-from gerfjax.walk import Size, Walk, folded_name
 
 AT_A_TIME = 64  # walks to embed
 
@@ -41,10 +41,21 @@ class Roster(NamedTuple):
 
 
 class Gallery:
-    """A handle on a gallery file. It holds no lock between calls, and sees others' changes.
+    """The people to recognise, with their walks and the model, in one file.
 
-    A `model` replaces the gallery's own at the next enrolment. A walk is anything that
-    `read_walk` takes.
+    It holds no lock between calls, and sees others' changes. A walk is anything that `read_walk`
+    takes.
+
+    Args:
+        path: The file, which the first enrolment makes.
+        model: A recogniser or its file, which replaces the gallery's own at the next enrolment.
+
+    Examples:
+        >>> gallery = gerfjax.Gallery("people.db", recogniser)
+        >>> gallery.enroll("Ann", gerfjax.synthetic_walk(101))
+        1
+        >>> gallery.identify(gerfjax.synthetic_walk(101, "nm-02"), closed_set=True).subject
+        'Ann'
     """
 
     def __init__(self, path: str | Path, model: Recogniser | str | Path | None = None) -> None:
@@ -199,14 +210,14 @@ class Gallery:
         count = 0
         while batch := list(itertools.islice(walks, AT_A_TIME)):
             try:
-                channels, outlines = recogniser.embed([walk for _, _, walk in batch])
+                parts = _arrays_of(recogniser.embed([walk for _, _, walk in batch]))
             except UnusableWalkError as error:
                 raise GerfjaxError(
                     f"{self.path} is unchanged, since its model cannot "
                     f"use one of the walks: {error}."
                 ) from error
             rows = [
-                (number, database.pack_embedding([part[at] for part in (*channels, outlines)]))
+                (number, database.pack_embedding([part[at] for part in parts]))
                 for at, (number, _, _) in enumerate(batch)
             ]
             connection.executemany("INSERT INTO embeddings VALUES (?, ?)", rows)
@@ -235,16 +246,19 @@ class Gallery:
                 )
             else:  # another release may embed differently, and the frames are what lasts
                 singles = (recogniser.embed([walk]) for _, _, walk in _stored_walks(connection))
-                rows = ([part[0] for part in (*one.channels, one.outlines)] for one in singles)
+                rows = ([part[0] for part in _arrays_of(one)] for one in singles)
+            _, _, first = next(database.stored_walks(connection))
+            structure = jax.tree.structure(recogniser.embed([first]).data)
             embeddings: list[np.ndarray] = []
             for at, row in zip(range(len(subjects)), rows, strict=True):
                 embeddings = embeddings or [
-                    aligned_empty((len(subjects), *part.shape)) for part in row
+                    aligned_empty((len(subjects), *part.shape), part.dtype) for part in row
                 ]
                 for channel, part in zip(embeddings, row, strict=True):
                     channel[at] = part
         names, numbers = np.unique(np.array(subjects, object), return_inverse=True)
-        crowd = Crowd(names.tolist(), numbers, Embedded(embeddings[:-1], embeddings[-1]))
+        labels = {"subject": numbers, OUTLINES: embeddings.pop()}
+        crowd = Crowd(names.tolist(), Table(labels, jax.tree.unflatten(structure, embeddings)))
         self._roster = Roster(revision, recogniser, crowd)
         return self._roster
 
@@ -264,7 +278,7 @@ class Gallery:
             if cohort is None:
                 self._rates = roster.revision, None, roster.crowd, self._own_rates(roster)
             else:
-                crowd = roster.crowd.join(*cohort.embedded(roster.recogniser))
+                crowd = roster.crowd.join(cohort.embedded(roster.recogniser))
                 self._rates = roster.revision, cohort, crowd, measure(roster.recogniser, crowd)
         return self._rates[2:]
 
@@ -289,6 +303,11 @@ class Gallery:
                     (key, data, roster.revision),
                 )
         return rates
+
+
+def _arrays_of(embedded: Table) -> list[np.ndarray]:
+    """What is stored of each walk: every array of every embedding, and then the outline."""
+    return [*jax.tree.leaves(embedded.data), embedded.labels[OUTLINES]]
 
 
 def _stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Walk]]:

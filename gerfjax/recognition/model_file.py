@@ -1,14 +1,8 @@
 """A recogniser as one safetensors file: arrays, and JSON that says how they fit together."""
 
-from __future__ import annotations
-
-import collections
-import dataclasses
 import functools
 import hashlib
-import itertools
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +11,19 @@ import numpy as np
 import safetensors.numpy
 
 import gerfjax
-from gerfjax.errors import GerfjaxError, require
+from gerfjax.core.channel import Channel
+from gerfjax.core.errors import GerfjaxError, require
+from gerfjax.core.recipe import parse_method
+from gerfjax.core.step import Step
 from gerfjax.files import atomic, new_file
-from gerfjax.pipeline.channel import Channel
-from gerfjax.pipeline.model import Model, Sample, with_units
-from gerfjax.pipeline.recipe import parse_method
+from gerfjax.pipeline.fitting import with_units
+from gerfjax.pipeline.model import Model
+from gerfjax.recognition import migration, states
 from gerfjax.recognition.calibration import Calibration, check_rate
-from gerfjax.recognition.camera import CameraCheck, Whitening
+from gerfjax.recognition.camera import CameraCheck
 from gerfjax.recognition.database import model_metadata
 from gerfjax.recognition.recogniser import Recogniser
-from gerfjax.recognition.tail import Tail
+from gerfjax.runtime import devices
 from gerfjax.settings import DEFAULT_SIZE, Settings
 
 FORMAT_VERSION = 2
@@ -35,16 +32,35 @@ PREPROCESSING = {"centre": "head and shoulders", "facing": "left"}
 
 
 def save_model(recogniser: Recogniser, path: str | Path, overwrite: bool = False) -> None:
-    """Readable by its owner only, since its state is made from the training subjects' walks."""
+    """Writes a recogniser to one safetensors file, which only its owner can read.
+
+    Args:
+        recogniser: From `fit`. Its plugins must be registered, since the file holds their names.
+        path: The file to write.
+        overwrite: Whether to replace a file that is there.
+
+    Examples:
+        >>> gerfjax.save_model(recogniser, "model.safetensors")
+        >>> gerfjax.load_model("model.safetensors").size
+        (128, 88)
+    """
     data = to_bytes(recogniser)
-    from_bytes(data, "The model")  # a state that does not survive saving must fail now
     with atomic(new_file(path, overwrite)) as draft:
         draft.touch(0o600)
         draft.write_bytes(data)
 
 
 def load_model(path: str | Path) -> Recogniser:
-    """Checks the file's version and checksum. Nothing in it is run or imported."""
+    """The recogniser in a model file. Nothing in the file is run or imported.
+
+    Args:
+        path: From `save_model` or `gerfjax fit`, of this release or an earlier one.
+
+    Examples:
+        >>> gerfjax.save_model(recogniser, "again.safetensors")
+        >>> gerfjax.load_model("again.safetensors").source
+        'synthetic (54 walks of 6 subjects)'
+    """
     path = Path(path).expanduser()
     require(path.is_file(), f"{path}: no such file. `gerfjax fit` makes a model.")
     require(
@@ -55,36 +71,32 @@ def load_model(path: str | Path) -> Recogniser:
 
 
 def to_bytes(recogniser: Recogniser) -> bytes:
+    """The file's content. A recogniser that would not come back from it the same is refused."""
     arrays: dict[str, np.ndarray] = {}
-    names: dict[int, str] = {}  # channels that share a state share its arrays
-
-    def pack(tree: Any) -> Any:
-        """An array's name, null, or [kind, keys, children]."""
-        if tree is None:
-            return None
-        if isinstance(tree, np.ndarray):
-            arrays[name := names.setdefault(id(tree), str(len(names)))] = np.asarray(
-                tree, order="C"
-            )
-            return name
-        children = jax.tree.flatten_with_path(tree, is_leaf=lambda node: node is not tree)[0]
-        keys = [getattr(key, "name", getattr(key, "key", None)) for (key,), _ in children]
-        kind = "dict" if type(tree) is dict else "fields" if any(keys) else "tuple"
-        return [kind, keys, [pack(child) for _, child in children]]
-
-    method = recogniser.model.method
+    model, cohort = devices.fetch(recogniser.model), recogniser.cohort
+    pack = functools.partial(states.pack, arrays=arrays)
     header = {
-        "recipe": str(method),
+        "recipe": str(model.method),
         "preprocessing": PREPROCESSING | {"size": recogniser.size},
-        "states": [[pack(c.states) for c in channels] for channels in recogniser.model.channels],
-        "cohort": [pack(recogniser.cohort.get(feature)) for feature in method.features],
+        "states": [[pack(one.states) for one in channels] for channels in model.channels],
+        "units": [[pack(one.unit) for one in channels] for channels in model.channels],
+        "cohort": [cohort and pack(cohort.data[feature]) for feature in model.method.features],
         "calibration": pack(recogniser.calibration),
-        "units": [[c.unit for c in channels] for channels in recogniser.model.channels],
         "camera": pack(recogniser.camera),
         "fmr": recogniser.rate,
         "fitted_on": recogniser.source,
     }
-    text = json.dumps(header)
+    try:
+        text = json.dumps(header)
+        structure: Any = jax.tree.structure(model)
+        is_same = structure == jax.tree.structure(_model(json.loads(text), arrays))
+    except (TypeError, ValueError):
+        is_same = False
+    require(
+        is_same,
+        f"{model.method.brief} cannot be saved. Register each of its plugins, and keep their "
+        "states in dicts, tuples, NamedTuples or registered dataclasses.",
+    )
     metadata = {
         "format_version": str(FORMAT_VERSION),
         "gerfjax": gerfjax.__version__,
@@ -99,6 +111,7 @@ def to_bytes(recogniser: Recogniser) -> bytes:
 
 
 def from_bytes(data: bytes, where: str) -> Recogniser:
+    """The recogniser in a file's content. `where` names it in messages."""
     damaged = f"{where} is damaged, or no gerfjax model. Copy or fit it again."
     try:
         arrays = safetensors.numpy.load(data)
@@ -115,7 +128,7 @@ def from_bytes(data: bytes, where: str) -> Recogniser:
     )
     require(is_whole, damaged)
     try:
-        return _unpack(json.loads(metadata["model"]), arrays)
+        return _recogniser(json.loads(metadata["model"]), arrays, version)
     except GerfjaxError as error:
         raise GerfjaxError(
             f"{where}: {error} If it uses plugins of your own, give --plugins."
@@ -140,59 +153,44 @@ def _checksum(text: str, arrays: dict[str, np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-@functools.cache
-def _named_fields(names: tuple[str, ...]) -> Any:
-    """Stands in for a plugin's own class, which would have to be imported by a name in the file."""
-    return collections.namedtuple("State", names)
-
-
-def _unpack(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Recogniser:
-    def unpack(node: Any) -> Any:
-        if node is None or isinstance(node, str):
-            return node and arrays[node]
-        kind, keys, packed = node
-        children = tuple(map(unpack, packed))
-        if kind == "dict":
-            return dict(zip(keys, children, strict=True))
-        return _named_fields(tuple(keys))(*children) if kind == "fields" else children
-
+def _model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     method = parse_method(header["recipe"])
+    no_units = [[None] * len(channels) for channels in header["states"]]  # as in format 1
+
+    def channel(steps: tuple[Step, ...], packed: Any, unit: str | None) -> Channel:
+        modules = (step.entry.target.__module__ for step in steps)
+        pairs = zip(packed[2], modules, strict=True)
+        fitted = tuple(states.unpack(state, arrays, module) for state, module in pairs)
+        return Channel(steps, fitted, None if unit is None else arrays[unit])
+
+    chains = zip(method.chains, header["states"], header.get("units", no_units), strict=True)
     channels = tuple(
-        tuple(Channel(chain.steps, unpack(states)) for states in fitted)
-        for chain, fitted in zip(method.chains, header["states"], strict=True)
+        tuple(channel(chain.steps, *pair) for pair in zip(packed, units, strict=True))
+        for chain, packed, units in chains
     )
-    cohort = {
-        f: unpack(node) for f, node in zip(method.features, header["cohort"], strict=True) if node
-    }
-    calibration = header["calibration"] and Calibration(*unpack(header["calibration"]))
-    check_rate(rate := float(header["fmr"]))
-    size = Settings.of(size=header["preprocessing"]["size"]).size or DEFAULT_SIZE
+    if not all(channels):
+        raise ValueError("no channels")
+    return Model(method, channels)
+
+
+def _recogniser(header: dict[str, Any], arrays: dict[str, np.ndarray], version: int) -> Recogniser:
     require(
         PREPROCESSING.items() <= header["preprocessing"].items(),
         "It centres or faces its walks by a rule that this release does not have. Fit it again.",
     )
-    camera = None
-    if packed := header.get("camera"):
-        whitening, usual, strangers = unpack(packed)
-        camera = CameraCheck(Whitening(*whitening), usual, Tail(*strangers))
-    model = Model(method, channels)
-    shapes = {field.shape for field in calibration or [np.zeros(1)]}
-    if not all(channels) or len(shapes) > 1 or min(itertools.chain(*shapes)) < 1:
-        raise ValueError("no channels, or a ragged calibration")
-    for chain, channel in model.paths:
-        if (
-            chain.feature in cohort
-            and math.prod(channel.shape_after(cohort[chain.feature].shape[1:])) > 1 << 26
-        ):
-            raise ValueError("an embedding of absurd size")
-    if "units" in header:
-        pairs = zip(channels, header["units"], strict=True)
-        channels = tuple(
-            tuple(dataclasses.replace(c, unit=float(u)) for c, u in zip(*pair, strict=True))
-            for pair in pairs
-        )
-        model = Model(method, channels)
-    elif cohort:
-        rows = np.arange(len(cohort[method.features[0]]))
-        model = with_units(model, Sample(cohort, rows, rows))
+    size = Settings.of(size=header["preprocessing"]["size"]).size or DEFAULT_SIZE
+    check_rate(rate := float(header["fmr"]))
+    calibration = states.unpack(header["calibration"], arrays, Calibration.__module__)
+    if calibration and min(len(field) for field in calibration) < max(len(calibration.rates), 1):
+        raise ValueError("a ragged calibration")
+    camera = states.unpack(header.get("camera"), arrays, CameraCheck.__module__)
+    model, cohort = _model(header, arrays), None
+    if version == 1:
+        model = migration.with_control_points(model)
+    if any(header["cohort"]):
+        stored = dict(zip(model.method.features, map(arrays.get, header["cohort"]), strict=True))
+        cohort = migration.cohort_of(model, stored)
+    model = devices.replicate(model)
+    if version == 1 and cohort:
+        model = with_units(model, cohort)
     return Recogniser(model, size, calibration, camera, rate, str(header["fitted_on"]), cohort)

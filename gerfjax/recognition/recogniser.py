@@ -1,53 +1,45 @@
 """A fitted method with all that it needs to compare any two walks."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
-from gerfjax import devices
-from gerfjax.contract import Rows
-from gerfjax.errors import UnusableWalkError
+from gerfjax import scoring
+from gerfjax.core.errors import UnusableWalkError
+from gerfjax.core.notes import Note, log_notes
+from gerfjax.core.table import Table
+from gerfjax.core.walk import Clip, Label, Recording, Size, Walk
 from gerfjax.pipeline.extraction import load_walk, template_of
 from gerfjax.pipeline.fusion import z_normalise
 from gerfjax.pipeline.model import Model
-from gerfjax.pipeline.step import Step
 from gerfjax.reading import images
 from gerfjax.reading.layout import load_leaf
 from gerfjax.reading.single import single_leaf
 from gerfjax.recognition.calibration import DEFAULT_RATE, Calibration, percent
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
+from gerfjax.runtime.store import Store
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
-from gerfjax.walk import Clip, Label, Note, Recording, Size, Walk, log_notes
 
-if TYPE_CHECKING:
-    from jaxtyping import Float, Int
-
-TILE = 1024  # gallery walks in one comparison
-
-
-class Embedded(NamedTuple):
-    """Walks as a recogniser compares them."""
-
-    channels: list[Float[np.ndarray, "walks ..."]]
-    outlines: Float[np.ndarray, "walks strips size"]  # for the checks on the camera
-
-    def take(self, rows: Any) -> Embedded:
-        return Embedded([channel[rows] for channel in self.channels], self.outlines[rows])
-
-    def join(self, other: Embedded) -> Embedded:
-        channels = [*map(np.concatenate, zip(self.channels, other.channels, strict=True))]
-        return Embedded(channels, np.concatenate([self.outlines, other.outlines]))
+OUTLINES = "whitened outlines"  # the column that the checks on the camera read
 
 
 @dataclasses.dataclass(frozen=True)
 class Recogniser:
-    """What `fit` returns and a model file holds."""
+    """A fitted model with its thresholds: what `fit` returns and a model file holds.
+
+    Attributes:
+        model: The pytree, with `embed` and `compare`.
+        size: What walks are aligned to.
+
+    Examples:
+        >>> recogniser.model.method.brief
+        'gei/lda'
+    """
 
     model: Model
     size: Size
@@ -56,7 +48,7 @@ class Recogniser:
     rate: float = DEFAULT_RATE
     source: str = ""  # the data that it was fitted and calibrated on
     # Format 1 only: training templates, over which each probe's distances are normalised.
-    cohort: Mapping[Step, Float[np.ndarray, "cohort ..."]] = dataclasses.field(default_factory=dict)
+    cohort: Table | None = None
 
     def __str__(self) -> str:
         lines = [f"Method: {self.model.method}", f"Fitted on: {self.source}"]
@@ -73,58 +65,52 @@ class Recogniser:
             )
         return "\n".join(lines)
 
-    def embed_rows(
-        self, templates: Mapping[Step, Rows], rows: Int[np.ndarray, " walks"]
-    ) -> list[Float[np.ndarray, "walks ..."]]:
-        return list(
-            devices.issue(
-                lambda path: path[1].embed(templates[path[0].feature], rows), self.model.paths
-            )
-        )
-
-    def embed(self, walks: Sequence[Walk]) -> Embedded:
-        sized = [walk.at_size(self.size) for walk in walks]
-        templates = {
-            feature: np.stack([template_of(feature, walk) for walk in sized])
-            for feature in (*self.model.method.features, OUTLINE)
+    def embed(self, walks: Sequence[Walk], subjects: Any = None) -> Table:
+        """A table with a column of embeddings for each of the model's paths, and `OUTLINES`."""
+        stores = {feature: Store(len(walks)) for feature in (*self.model.method.features, OUTLINE)}
+        for row, walk in enumerate(walks):
+            for feature, store in stores.items():
+                store[row] = template_of(feature, walk.at_size(self.size))
+        outlines = stores[OUTLINE][:]
+        labels = {
+            "subject": np.arange(len(walks)) if subjects is None else np.asarray(subjects),
+            OUTLINES: self.camera.whitening.apply(outlines) if self.camera else outlines,
         }
-        outlines = templates[OUTLINE]
-        return Embedded(
-            self.embed_rows(templates, np.arange(len(walks))),
-            self.camera.whitening.apply(outlines) if self.camera else outlines,
-        )
+        return scoring.in_memory(scoring.embedded(self.model, Table(labels, stores)))
 
     @functools.cached_property
-    def _embedded_cohort(self) -> list[np.ndarray]:
-        if not self.cohort or self.model.method.adapts:  # nobody knows whose those walks are
-            return []
-        return self.embed_rows(self.cohort, np.arange(len(next(iter(self.cohort.values())))))
+    def _crowd(self) -> Table | None:
+        if self.cohort is None or self.model.method.adapts:  # nobody knows whose those walks are
+            return None
+        return scoring.in_memory(scoring.embedded(self.model, self.cohort))
 
-    def distances(
-        self, probes: Sequence[np.ndarray], gallery: Sequence[np.ndarray], subjects: np.ndarray
-    ) -> Float[np.ndarray, "probes gallery"]:
-        """Between embedded channels. `subjects` says whose the gallery's walks are."""
-        count, cohort = len(subjects), self._embedded_cohort
-        labels = np.unique(subjects, return_inverse=True)[1]
-        if cohort:
-            labels = np.pad(labels, (0, len(cohort[0])), constant_values=-1)
+    def distances(self, probes: Table, gallery: Table) -> Float[np.ndarray, "probes gallery"]:
+        """Between two tables from `embed`, on the scale of the model's thresholds."""
+        if self._crowd is None:
+            return scoring.distances(self.model, probes, gallery)
+        blocks = scoring.score(self.model, probes, [gallery], self._crowd)
+        both = np.concatenate([*map(np.hstack, blocks)])
+        count = gallery.walk_count
+        return np.asarray(z_normalise(both, slice(count, None))[:, :count])
 
-        def of_path(at: int) -> np.ndarray:
-            tiles = [gallery[at][start : start + TILE] for start in range(0, count, TILE)]
-            channel = self.model.paths[at][1]
-            return channel.distances(probes[at], iter(tiles + cohort[at : at + 1]), labels)
-
-        crowd = slice(count, None) if cohort else None
-        fused = self.model.fused(of_path, [len(labels)], crowd)
-        return z_normalise(fused, crowd)[:, :count] if crowd else fused
-
-    def without_templates(self) -> Recogniser:
+    def without_templates(self) -> "Recogniser":
         """Without the training templates of format 1, and the thresholds that rest on them."""
-        return dataclasses.replace(self, cohort={}, calibration=None) if self.cohort else self
+        return dataclasses.replace(self, cohort=None, calibration=None)
 
 
 def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) -> Walk:
-    """A `Walk` from the path of a video, masks or a GEI, from such an array, or from a `Clip`."""
+    """One aligned walk, which is fit to recognise someone by.
+
+    Args:
+        source: The path of a video, a folder of masks, a pickle or a GEI; an array of masks or a
+            GEI; a `Clip` or a `Walk`.
+        size: The rows and columns of its templates.
+        fps: Of folders and arrays of frames.
+
+    Examples:
+        >>> gerfjax.read_walk(gerfjax.synthetic_walk(1).masks).frames.shape[1:]
+        (128, 88)
+    """
 
     def load() -> Any:
         if isinstance(source, str | Path):

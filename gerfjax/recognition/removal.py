@@ -1,15 +1,13 @@
 """Erasing a person from a gallery. It needs JAX only for a model that holds templates."""
 
-from __future__ import annotations
-
 import json
 import logging
 import sqlite3
 from pathlib import Path
 
-from gerfjax.errors import GerfjaxError
+from gerfjax.core.errors import GerfjaxError
+from gerfjax.core.walk import folded_name
 from gerfjax.recognition import database
-from gerfjax.walk import folded_name
 
 
 def remove(path: Path, subject: str) -> int:

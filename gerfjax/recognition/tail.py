@@ -1,14 +1,10 @@
 """How often two different people come within a threshold of each other, from a sample of pairs."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from jaxtyping import Float
+from jaxtyping import Float
 
 POINTS = 1024  # kept of a large sample, most of them among its lowest scores
 CAPPED = 0.1  # of the fitted pairs
@@ -26,7 +22,7 @@ class Tail(NamedTuple):
     depth: Float[np.ndarray, ""]  # and how far below on average
 
     @classmethod
-    def of(cls, rising: Float[np.ndarray, " samples"], pairs: float, people: int) -> Tail:
+    def of(cls, rising: Float[np.ndarray, " samples"], pairs: float, people: int) -> "Tail":
         """From sorted scores. The fit takes as many pairs as there are people."""
         fitted = min(people, pairs / 2)
         # The lowest few count as no lower than the next, so that no one pair sets a threshold.
@@ -61,4 +57,5 @@ class Tail(NamedTuple):
         return float(self.start - self.depth * np.log(self.fitted / self.pairs / rate))
 
     def threshold(self, rate: float) -> float:
+        """For a rate: proved if the sample is large enough, and estimated if not."""
         return self.proved(rate) if rate >= self.lowest_rate * (1 - 1e-9) else self.estimated(rate)

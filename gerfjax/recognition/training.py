@@ -1,21 +1,24 @@
 """Fitting a recogniser, and calibrating it on subjects that each trial model did not see."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from gerfjax import scoring
 from gerfjax.config import resolve
+from gerfjax.core.errors import require
+from gerfjax.core.method import Method
+from gerfjax.core.notes import log_notes
+from gerfjax.core.progress import track
+from gerfjax.core.recipe import parse_methods
+from gerfjax.core.table import Table, numbered_labels
 from gerfjax.data.loading import describe_source, training_recordings
-from gerfjax.errors import require
 from gerfjax.files import new_file
-from gerfjax.pipeline.extraction import extract_all
-from gerfjax.pipeline.model import UNIT_WALKS, Model, Sample, fit_sample, spread_over_subjects
-from gerfjax.pipeline.recipe import parse_methods
+from gerfjax.pipeline.extraction import extract_all, trainable
+from gerfjax.pipeline.fitting import fit_method, usual_distance
+from gerfjax.pipeline.model import Model
 from gerfjax.pipeline.tuning import tune
-from gerfjax.progress import track
 from gerfjax.recognition.calibration import (
     DEFAULT_RATE,
     Calibration,
@@ -27,10 +30,6 @@ from gerfjax.recognition.calibration import (
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
 from gerfjax.recognition.model_file import save_model
 from gerfjax.recognition.recogniser import Recogniser
-from gerfjax.walk import log_notes
-
-if TYPE_CHECKING:
-    from jaxtyping import Float
 
 CAMERA_WALKS, CAMERA_SUBJECTS = 3000, 300  # are ample for the check on the camera
 FOLDS, REPEATS = 3, 2  # which between them pair up over half of the subjects
@@ -41,14 +40,26 @@ MIN_SUBJECTS = 6
 def fit(
     data: Any = None,
     *,
-    method: str = "best",
+    method: str | Method = "best",
     fmr: float | None = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> Recogniser:
-    """Fits and calibrates a method; with `out`, saves it. Keywords are the command's flags."""
+    """Fits a method, and calibrates its thresholds on subjects who are left out in turn.
+
+    Args:
+        data: As for `evaluate`, with at least six training subjects.
+        method: A name, a recipe, or what `chain` or `fuse` returns.
+        fmr: The false-match rate for its decisions; by default 0.01.
+        overwrite: Whether `out` may replace a file.
+        **settings: The flags of `gerfjax fit`. With `out`, the recogniser is saved too.
+
+    Examples:
+        >>> gerfjax.fit(dataset="synthetic", subjects=6, protocol="all", method="gei").rate
+        0.01
+    """
     resolved = resolve(data=data, **settings)
-    (parsed,) = parse_methods([method], resolved.set).values()
+    (parsed,) = parse_methods({"": method}, resolved.set).values()
     check_rate(fmr)
     out = new_file(resolved.out, overwrite) if resolved.out else None
     recordings, notes, size = training_recordings(resolved)
@@ -58,9 +69,10 @@ def fit(
         f"A false-match rate of {percent(fmr or 0)} is too small to measure on {people} subjects. "
         "Ask for a higher --fmr, or fit on more people.",
     )
-    templates = extract_all(recordings, (*parsed.features, OUTLINE), size)
-    log_notes(notes + templates.notes, "`gerfjax inspect`")
-    training = templates.training(parsed, np.arange(len(recordings)))
+    features = (*parsed.features, OUTLINE)
+    templates, more_notes = extract_all(Table.of_recordings(recordings), features, size)
+    log_notes(notes + more_notes, "`gerfjax inspect`")
+    training = trainable(templates, parsed, np.arange(len(recordings)))
     people = len(set(training.subjects))
     require(
         people >= MIN_SUBJECTS,
@@ -68,8 +80,8 @@ def fit(
         f"subjects, and there are {people}.",
     )
     tuned = tune(parsed, training, resolved.seed) if resolved.tune else parsed
-    source = f"{describe_source(resolved)} ({len(training.rows)} walks of {people} subjects)"
-    model = fit_sample(tuned, training, resolved.seed)
+    source = f"{describe_source(resolved)} ({training.walk_count} walks of {people} subjects)"
+    model = fit_method(tuned, training, resolved.seed)
     calibration = (
         None if tuned.votes or tuned.adapts else _cross_fit(model, training, resolved.seed)
     )
@@ -84,33 +96,28 @@ def fit(
 
 
 def default_recogniser() -> Recogniser:
-    """`untrained`, which needs no data. Its own threshold holds for synthetic walkers only."""
+    """The method `untrained`, which needs no data.
+
+    Its own threshold holds for synthetic walkers only.
+
+    Examples:
+        >>> gerfjax.default_recogniser().model.method.learns
+        False
+    """
     return fit(dataset="synthetic", subjects=30, protocol="all", method="untrained")
 
 
-def _camera_check(training: Sample) -> CameraCheck:
+def _camera_check(training: Table) -> CameraCheck:
     names = np.random.default_rng(0).permutation(np.unique(training.subjects))
-    some = training.take(np.isin(training.subjects, names[:CAMERA_SUBJECTS]))
-    some = some.take(spread_over_subjects(some.subjects, CAMERA_WALKS))
-    return CameraCheck.fit(some.templates[OUTLINE][some.rows], some.subjects)
+    few = training.take(np.isin(training.subjects, names[:CAMERA_SUBJECTS]))
+    few = few.take(few.spread(CAMERA_WALKS))
+    return CameraCheck.fit(few.with_data(few.data[OUTLINE]).read(), few.subjects)
 
 
-def _among(model: Model, walks: Sample) -> Float[np.ndarray, "walks walks"]:
-    """Distances among some walks, with NaN for a walk against itself."""
-    distances = np.concatenate([block for (block,) in model.score(walks, [walks], False)])
-    np.fill_diagonal(distances, np.nan)
-    return distances
-
-
-def _usual_distance(model: Model, training: Sample) -> float:
-    few = training.take(spread_over_subjects(training.subjects, UNIT_WALKS))
-    return abs(float(np.nanmean(_among(model, few)))) or 1.0
-
-
-def _cross_fit(model: Model, training: Sample, seed: int) -> Calibration:
+def _cross_fit(model: Model, training: Table, seed: int) -> Calibration:
     """Distances grow or shrink with the training set, so each trial's are scaled to the model's."""
-    numbers = np.unique(training.subjects, return_inverse=True)[1]
-    rng, usual = np.random.default_rng(seed), _usual_distance(model, training)
+    numbers = numbered_labels(training.subjects)
+    rng, usual = np.random.default_rng(seed), usual_distance(model, training)
     repeats = REPEATS if len(numbers) <= FOLDS * MOST_HELD_OUT else 1
     folds = [
         fold
@@ -120,10 +127,12 @@ def _cross_fit(model: Model, training: Sample, seed: int) -> Calibration:
     parts = []
     for fold in track(folds, "Calibrating", len(folds)):
         rest = training.take(~np.isin(numbers, fold))
-        trial = fit_sample(model.method, rest, seed) if model.method.learns else model
+        trial = fit_method(model.method, rest, seed) if model.method.learns else model
         held = np.flatnonzero(np.isin(numbers, fold[: MOST_HELD_OUT // 2]))
-        held = held[spread_over_subjects(numbers[held], MOST_HELD_OUT)]
-        scale = usual / _usual_distance(trial, rest) if model.method.learns else 1
-        distances = scale * _among(trial, training.take(held))
+        held = held[training.take(held).spread(MOST_HELD_OUT)]
+        scale = usual / usual_distance(trial, rest) if model.method.learns else 1
+        embedded = scoring.in_memory(scoring.embedded(trial, training.take(held)))
+        distances = scale * scoring.distances(trial, embedded, embedded)
+        np.fill_diagonal(distances, np.nan)
         parts.append((distances, numbers[held], numbers[held]))
     return calibrate_pairs(parts)

@@ -1,19 +1,15 @@
 """Motion capture in the BVH format, seen from the side as a `Motion`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from gerfjax.errors import GerfjaxError, require
+from gerfjax.core.errors import GerfjaxError, require
 from gerfjax.reading import text, tree
 from gerfjax.synthetic.motion import Motion
-
-if TYPE_CHECKING:
-    from jaxtyping import Float
 
 MAX_JOINTS = 500
 MAX_SECONDS = 20.0  # of a file that drive a walker

@@ -1,16 +1,12 @@
 """A body in its clothes, posed by a motion, as convex outlines. Lengths are in body heights."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Complex
 
 from gerfjax.synthetic.motion import BONES, Motion
-
-if TYPE_CHECKING:
-    from jaxtyping import Complex
 
 BAGS = ("backpack", "satchel", "handbag")
 _ARC = np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 7))
@@ -34,7 +30,8 @@ class Body:
     leg: float = 0.034
     sleeve: float = 0.025
 
-    def varied(self, rng: np.random.Generator, amount: float = 1.0) -> Body:
+    def varied(self, rng: np.random.Generator, amount: float = 1.0) -> "Body":
+        """Another person's body, or with a small `amount` the same person's on another day."""
         noise = rng.standard_normal(14).clip(-2, 2) * amount
         spread = np.array(
             [0.035, 0.07, 0.03, 0.03, 0.06, 0.04, 0.04, 0.05, 0.06, 0.08, 0.06, 0.06, 0.06]
@@ -45,6 +42,8 @@ class Body:
 
 @dataclasses.dataclass(frozen=True)
 class Outfit:
+    """What a walker wears and carries."""
+
     padding: float = 0.0  # what a coat adds to the trunk
     hem: float = 0.0  # how far it hangs below the hips, in thighs
     flare: float = 0.0  # what trousers add to the legs

@@ -1,22 +1,17 @@
 """Synthetic walkers as video files, to try recognition without recording anyone."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import av
 import cv2
 import numpy as np
+from jaxtyping import UInt8
 
+from gerfjax.core.walk import Size
 from gerfjax.files import atomic
 from gerfjax.synthetic.people import synthetic_walk
-from gerfjax.walk import Size
-
-if TYPE_CHECKING:
-    from jaxtyping import UInt8
 
 FPS = 25
 
@@ -74,5 +69,18 @@ def write_video(
     shape: Size = (180, 320),
     seconds: float = 5.5,
 ) -> None:
-    """Films one synthetic person. `walk` starts with the condition, as in `synthetic_walk`."""
+    """Films one synthetic person walking to and fro before a wall.
+
+    Args:
+        path: The video to write.
+        subject: Who, as in `synthetic_walk`.
+        walk: Its name, which starts with the condition.
+        shape: The rows and columns of the frames.
+        seconds: How long.
+
+    Examples:
+        >>> gerfjax.write_video("ann.mp4", subject=101, seconds=3)
+        >>> gerfjax.read_walk("ann.mp4").fps
+        25.0
+    """
     encode(path, itertools.islice(scene_frames(subject, walk, shape), round(seconds * FPS)))

@@ -1,14 +1,10 @@
 """How a person moves, as the direction of each bone over time. No body is involved."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from jaxtyping import Complex, Float
+from jaxtyping import Complex, Float
 
 # Each bone starts where the one it names ends. Limbs come twice: the near side, then the far.
 BONES = {"trunk": None, "neck": "trunk"} | {
@@ -49,14 +45,14 @@ class Gait:
     lean: float = 2.0
     nod: float = 10.0
 
-    def varied(self, rng: np.random.Generator, amount: float = 1.0) -> Gait:
+    def varied(self, rng: np.random.Generator, amount: float = 1.0) -> "Gait":
         """Another person's gait, or with a small `amount` the same person's on another walk."""
         spread = np.array([0.06, 2.5, 2, 5, 5, 0.015, 5, 7, 6, 3, 7, 2, 5]) * amount
         return Gait(
             *(dataclasses.astuple(self) + spread * rng.standard_normal(len(spread)).clip(-2, 2))
         )
 
-    def at_speed(self, speed: float) -> Gait:
+    def at_speed(self, speed: float) -> "Gait":
         """A faster walk has both quicker and longer steps; 1 is the usual pace."""
         longer = speed**0.5
         return dataclasses.replace(

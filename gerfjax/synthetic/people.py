@@ -1,17 +1,15 @@
 """A seeded population, and each of its walks under one condition."""
 
-from __future__ import annotations
-
 import dataclasses
 import zlib
 from typing import Any
 
 import numpy as np
 
+from gerfjax.core.walk import Clip
 from gerfjax.synthetic.figure import BAGS, Body, Outfit
 from gerfjax.synthetic.motion import Gait, Motion
 from gerfjax.synthetic.render import Camera, render
-from gerfjax.walk import Clip
 
 SPEEDS = {"slow": 0.75, "fast": 1.25}
 
@@ -19,9 +17,18 @@ SPEEDS = {"slow": 0.75, "fast": 1.25}
 def synthetic_walk(
     subject: int, walk: str = "nm-01", seed: int = 0, motion: Motion | None = None, **camera: Any
 ) -> Clip:
-    """One walk of one person. Its name starts with the condition: nm, bg, cl, slow or fast.
+    """The masks of one walk of one synthetic person.
 
-    Keywords set the `Camera`; `motion` replaces the person's own gait.
+    Args:
+        subject: Seeds their body, gait, coat and bag.
+        walk: Seeds the occasion. It starts with the condition: nm, bg, cl, slow or fast.
+        seed: Gives another population.
+        motion: Replaces the person's own gait.
+        **camera: Fields of `gerfjax.synthetic.render.Camera`, such as `height` and `noise`.
+
+    Examples:
+        >>> gerfjax.synthetic_walk(3, "cl-01").masks.dtype
+        dtype('uint8')
     """
     person = np.random.default_rng([seed, subject])
     occasion = np.random.default_rng([seed, subject, zlib.crc32(walk.encode())])

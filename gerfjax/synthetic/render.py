@@ -1,25 +1,22 @@
 """Walkers as a fixed side-on camera would see them: masks, and textured grey frames."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from jaxtyping import Int, UInt8
 
+from gerfjax.core.walk import Clip
 from gerfjax.synthetic.figure import Body, Outfit, Part, parts
 from gerfjax.synthetic.motion import Motion
-from gerfjax.walk import Clip
-
-if TYPE_CHECKING:
-    from jaxtyping import Int, UInt8
 
 SUBPIXEL_BITS = 4
 
 
 @dataclasses.dataclass(frozen=True)
 class Camera:
+    """How a walker is framed, and how rough the masks are."""
+
     height: int = 100  # of the body, in pixels
     margin: float = 0.12  # around the whole walk, in body heights
     treadmill: bool = False

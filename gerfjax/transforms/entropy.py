@@ -1,28 +1,21 @@
 """The two fixed responses to gait energy that GERF generalises."""
 
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING
-
 import jax.numpy as jnp
-from jax.scipy.special import entr
+from jaxtyping import Float
 
-from gerfjax.registry import register_transform
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float
+from gerfjax.core.arrays import Array
+from gerfjax.core.registry import register_transform
 
 
 @register_transform("geni", takes="energy")
-def geni(energy: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
+def geni(energy: Float[Array, "*pixels"]) -> Float[Array, "*pixels"]:
     """Gait entropy image: −p log₂ p − (1 − p) log₂ (1 − p) of each pixel."""
-    return jnp.minimum((entr(energy) + entr(1 - energy)) / math.log(2), 1)
+    is_certain = (energy == 0) | (energy == 1)  # where the gradient would be infinite
+    p = jnp.where(is_certain, 0.5, energy)
+    return jnp.where(is_certain, 0, jnp.minimum(-p * jnp.log2(p) - (1 - p) * jnp.log2(1 - p), 1))
 
 
 @register_transform("mask", takes="energy")
-def mask(
-    energy: Float[Array, "rows columns"], *, threshold: float = 0.75
-) -> Float[Array, "rows columns"]:
+def mask(energy: Float[Array, "*pixels"], *, threshold: float = 0.75) -> Float[Array, "*pixels"]:
     """Masked GEI: zero wherever the entropy is under the threshold."""
     return jnp.where(geni(energy) < threshold, 0, energy)

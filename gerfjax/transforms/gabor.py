@@ -8,24 +8,19 @@ a product of one filter down the columns and one along the rows. The angles θ a
 only in the sign of the second's sine part, so four real products give both.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import math
-from typing import TYPE_CHECKING
 
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from einops import rearrange
+from jaxtyping import Float
 
-from gerfjax.devices import matmul
-from gerfjax.errors import require
-from gerfjax.registry import register_transform
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float
+from gerfjax.core.arrays import Array, root
+from gerfjax.core.errors import require
+from gerfjax.core.registry import register_transform
 
 
 @register_transform("gabor", takes="images", gives="bank")
@@ -66,15 +61,15 @@ class Gabor:
             """Cosine and sine parts, first down the columns and then along the rows."""
             down = self._taps(np.sin(angles))[:, :down_parts].reshape(-1, self.window)
             across = self._bands(np.cos(angles), width)[:, :, :across_parts]
-            columns = matmul(down, patches.reshape(self.window, -1))
-            both = matmul(
+            columns = jnp.matmul(down, patches.reshape(self.window, -1))
+            both = jnp.matmul(
                 columns.reshape(len(across), -1, width), across.reshape(len(across), width, -1)
             )
             pattern = "(scale angle) (down y) (across x) -> down across scale y angle x"
             return rearrange(both, pattern, scale=self.scales, down=down_parts, across=across_parts)
 
         def magnitude(real: Array, imaginary: Array) -> Array:
-            return jnp.sqrt(real**2 + imaginary**2)
+            return root(real**2 + imaginary**2)
 
         # Along and across the rows, one factor has no sine part.
         level = magnitude(*products(np.zeros(1), 1, 2)[0])
@@ -86,6 +81,10 @@ class Gabor:
         rising = magnitude(cos_cos - sin_sin, sin_cos + cos_sin)
         falling = magnitude(cos_cos + sin_sin, sin_cos - cos_sin)
         return jnp.concatenate([level, rising, upright, falling[:, :, ::-1]], 2)
+
+    def picture(self, bank: Float[Array, "scales rows orientations columns"]) -> Array:
+        """The responses as a mosaic, with scales down and orientations across."""
+        return rearrange(bank, "scale y angle x -> (scale y) (angle x)")
 
     def _taps(
         self, directions: Float[np.ndarray, " angles"]

@@ -1,19 +1,16 @@
 """Transforms that make a template indifferent to small moves."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING
 
 import jax.numpy as jnp
 import numpy as np
+from einops import reduce
+from jaxtyping import Float
 
-from gerfjax.devices import einsum, matmul
-from gerfjax.errors import require
-from gerfjax.registry import register_transform
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float
+from gerfjax.core import arrays
+from gerfjax.core.arrays import Array
+from gerfjax.core.errors import require
+from gerfjax.core.registry import register_transform
 
 
 @register_transform("straighten", takes="energies")
@@ -26,15 +23,14 @@ def straighten(
     """
     require(reach > 0, "The reach of straighten must be above zero.")
     rows, columns = energy.shape[-2:]
-    mass = energy.reshape(-1, rows, columns).sum(0)
+    mass = reduce(energy, "... y x -> y x", "sum")
     across = np.arange(columns, dtype=np.float32)
     near = np.exp(-(((np.arange(rows)[:, None] - np.arange(rows)) / (reach * rows)) ** 2) / 2)
-    moment, total = (
-        matmul(near, matmul(mass, arm)) for arm in (across - (columns - 1) / 2, across * 0 + 1)
-    )
-    source = across + (moment / (total + 1e-6))[:, None]
+    moment = near @ (mass @ (across - (columns - 1) / 2))
+    offsets = moment / (near @ mass.sum(1) + 1e-6)
+    source = across + offsets[:, None]
     weights = jnp.maximum(0, 1 - jnp.abs(source[:, None, :] - across[:, None]))
-    return jnp.minimum(einsum("...yc,ycx->...yx", energy, weights), 1)
+    return jnp.minimum(jnp.einsum("...yc,ycx->...yx", energy, weights), 1)
 
 
 @register_transform("pool_bank", takes="bank")
@@ -49,11 +45,11 @@ class PoolBank:
 
     def transform(
         self, state: None, bank: Float[Array, "scales rows orientations columns"]
-    ) -> Float[Array, "scales rows/side orientations columns/side"]:
-        side = self.side
-        bank = jnp.pad(
-            bank, [(0, -size % side * (axis % 2)) for axis, size in enumerate(bank.shape)]
-        )
+    ) -> Float[Array, "scales pooled_rows orientations pooled_columns"]:
+        """The bank at 1/side of its rows and columns."""
+        side, (_, rows, _, columns) = self.side, bank.shape
+        bank = jnp.pad(bank, [(0, 0), (0, -rows % side), (0, 0), (0, -columns % side)])
+        # As a sum of slices it fuses with the magnitudes before it, which a reduction would not.
         squares = (bank[:, row::side, :, column::side] for row, column in np.ndindex(side, side))
         return sum(squares, jnp.zeros(())) / side**2
 
@@ -61,9 +57,9 @@ class PoolBank:
 @register_transform("fold_steps", takes="motion", gives="folded")
 def fold_steps(
     motion: Float[Array, "bins pairs dy dx"], *, power: float = 0.5
-) -> Float[Array, "bins/2 pairs dy dx"]:
+) -> Float[Array, "bins//2 pairs dy dx"]:
     """Averages the two steps of a Two-Point Gait, which ends their ambiguity, and takes a root."""
     require(power > 0, "The power of fold_steps must be above zero.")
     first, second = jnp.split(motion, 2)
     # A root would blow up the rounding noise of the Fourier transforms, so that is cut off first.
-    return jnp.maximum((first + second) / 2 - 1e-6 * motion.max(), 0) ** power
+    return arrays.power((first + second) / 2 - 1e-6 * motion.max(), power)

@@ -5,36 +5,34 @@ control points. The best ones maximise fᵀ S_D f / fᵀ (S_S + S_R) f. Global G
 one row of control points, one at every level.
 """
 
-from __future__ import annotations
-
 import dataclasses
-import functools
 import itertools
+import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.linalg
+from jaxtyping import Float
 
-from gerfjax.contract import Batches, Block, Channels
-from gerfjax.devices import einsum
-from gerfjax.errors import require
-from gerfjax.linear import leading_eigenvectors
-from gerfjax.registry import register_transform
-
-if TYPE_CHECKING:
-    from jaxtyping import Array, Float, Int
+from gerfjax.core.arrays import Array
+from gerfjax.core.errors import require
+from gerfjax.core.plugins import Channels, Curves
+from gerfjax.core.registry import register_transform
+from gerfjax.training.batches import Batch, Batches
+from gerfjax.training.linear import largest_entry_positive, leading_eigenvectors
 
 LEVELS = 256
 SMOOTHNESS_GRID = (1e1, 1e2, 1e3, 1e4, 1e5)  # section 4.2
 
 
 class Response(NamedTuple):
-    """The new value for each row and grey level. A global response has one row."""
+    """The state of a learned response. A global one has one row, with a point at every level."""
 
-    table: Float[Array, "rows 256"] | Float[np.ndarray, "rows 256"]
+    controls: Float[Array, "row_points level_points"]
 
 
 class PairScatter(NamedTuple):
@@ -45,45 +43,82 @@ class PairScatter(NamedTuple):
 
 
 def hats(size: int, step: float) -> Float[np.ndarray, "size points"]:
-    """Weights that interpolate positions 0 … size − 1 between control points `step` apart."""
-    points = np.arange(-(-(size - 1) // step) + 1)
+    """The hat functions of linear interpolation, one for each control point, at 0 … size − 1.
+
+    The points lie `step` apart, and the last is at or past the end.
+    """
+    points = np.arange(math.ceil((size - 1) / step) + 1)
     return np.maximum(0, 1 - np.abs(np.arange(size)[:, None] / step - points))
 
 
-def grey_levels(energy: Float[Array, "..."]) -> Int[Array, "..."]:
-    return jnp.clip(jnp.round(energy * (LEVELS - 1)), 0, LEVELS - 1).astype(jnp.int32)
-
-
 def respond(
-    response: Response, energy: Float[Array, "rows columns"]
-) -> Float[Array, "rows columns"]:
-    """Eq. 2 and Eq. 7, by look-up."""
-    levels = grey_levels(energy).reshape(len(response.table), -1)
-    values = jnp.take_along_axis(response.table, levels, 1, mode="promise_in_bounds")
-    return values.reshape(energy.shape)
+    controls: Float[Array, "*responses row_points level_points"],
+    energy: Float[Array, "rows columns"],
+    *,
+    level_step: int = 16,
+    row_step: float = 8,
+) -> Float[Array, "rows columns *responses"]:
+    """SD-GERF: each pixel's new value, interpolated by its grey level and row between controls.
+
+        f(G, y) = Σᵢⱼ fᵢⱼ · hat(255 G / level_step − i) · hat(y / row_step − j)
+
+    This is Eq. 7 of Li et al. 2018, with hat(u) = max(0, 1 − |u|). It has a gradient to the
+    controls and to the image.
+
+    Args:
+        controls: The fᵢⱼ, by row and then level. One row of them serves the whole image, which is
+            global GERF (Eq. 2). Several responses may be stacked, and come out along the last axis.
+        energy: A GEI in [0, 1].
+        level_step: Grey levels between control points.
+        row_step: Rows between control points.
+
+    Examples:
+        >>> identity = jnp.tile(jnp.arange(17) * 16 / 255, (17, 1))
+        >>> np.allclose(gerfjax.respond(identity, geis[0]), geis[0], atol=1e-6)
+        True
+    """
+    chex.assert_rank(energy, 2)
+    *_, row_points, level_points = controls.shape
+    chex.assert_equal(level_points, hats(LEVELS, level_step).shape[1])
+    by_row = np.ones((1, 1)) if row_points == 1 else hats(len(energy), row_step)
+    by_row = np.pad(by_row, ((0, 0), (0, row_points - by_row.shape[1])))  # any past the last row
+    curves = jnp.einsum("ya,...ai->yi...", by_row.astype(np.float32), controls)
+    place = jnp.clip(energy, 0, 1) * ((LEVELS - 1) / level_step)
+    lower = jnp.minimum(place.astype(int), level_points - 2)
+    row = np.arange(len(curves))[:, None]
+    below, above = (curves.at[row, lower + step].get(mode="promise_in_bounds") for step in (0, 1))
+    share = jnp.expand_dims(place - lower, range(2, below.ndim))
+    return below + share * (above - below)
 
 
-@functools.partial(jax.jit, static_argnums=(1, 2))
-def _pair_sums(block: Block, rows: int, step: int) -> tuple[Array, ...]:
-    levels = grey_levels(block.templates).reshape(len(block.templates), rows, -1)
+def _pair_sums(batch: Batch, rows: int, step: int) -> tuple[Array, ...]:
+    """Each row's counts of grey levels, and its sums of interpolation weights by subject."""
+    energy = batch.templates.reshape(len(batch.templates), rows, -1)
+    levels = jnp.clip(jnp.round(energy * (LEVELS - 1)), 0, LEVELS - 1).astype(int)
+    (walks, _, columns), subjects = levels.shape, len(batch.members)
     points = hats(LEVELS, step).shape[1]
-    is_real = block.members.sum(0)
-    group_size = einsum("s,sw->w", block.members.sum(1), block.members)
-    row, column = jnp.arange(rows)[:, None], jnp.arange(levels.shape[2])
-    walk = jnp.arange(len(levels))[:, None, None]
-    counts = jnp.zeros((len(levels), rows, LEVELS)).at[walk, row, levels].add(1)
+    walk, row, column = jnp.indices(levels.shape, sparse=True)
+
+    def totals(values: Array, index: tuple[Array, ...], shape: tuple[int, ...]) -> Array:
+        segments = jnp.ravel_multi_index(index, shape, "clip")
+        values = jnp.broadcast_to(values, segments.shape)
+        return jax.ops.segment_sum(values.ravel(), segments.ravel(), math.prod(shape)).reshape(
+            shape
+        )
+
+    counts = totals(jnp.ones(()), (walk, row, levels), (walks, rows, LEVELS))
+    subject, valid = batch.members.argmax(0)[walk], batch.valid[walk]
     lower, share = levels // step, levels % step / step
-    subject, weight = block.members.argmax(0)[:, None, None], is_real[:, None, None]
-    sums = jnp.zeros((rows, len(block.members), len(column), points))
-    sums = sums.at[row, subject, column, lower].add(weight * (1 - share))
+    shape = rows, subjects, columns, points
+    sums = totals(valid * (1 - share), (row, subject, column, lower), shape)
     if step > 1:
-        sums = sums.at[row, subject, column, lower + 1].add(weight * share)
-    outside = ~((block.templates >= 0) & (block.templates <= 1 + 1e-6))
+        sums += totals(valid * share, (row, subject, column, lower + 1), shape)
+    group_size = batch.members.sum(1) @ batch.members
     return (
-        einsum("kw,wyv->kyv", jnp.stack([is_real, group_size]), counts),
-        einsum("ysxi,ysxj->yij", sums, sums),
+        jnp.einsum("kw,wyv->kyv", jnp.stack([batch.valid, group_size]), counts),
+        jnp.einsum("ysxi,ysxj->yij", sums, sums),
         sums.sum(1),
-        outside.sum(),
+        jnp.sum(~((energy >= 0) & (energy <= 1 + 1e-6))),
     )
 
 
@@ -135,8 +170,7 @@ def solve(
         basis @ scatter.different @ basis.T, count, basis @ (scatter.same + smoothing) @ basis.T
     )
     controls = vectors @ basis
-    largest = np.take_along_axis(controls, np.abs(controls).argmax(1)[:, None], 1)
-    return values, np.sign(largest) * controls / np.linalg.norm(controls, axis=1, keepdims=True)
+    return values, largest_entry_positive(controls / np.linalg.norm(controls, axis=1)[:, None])
 
 
 @register_transform("sd_gerf", takes="energy", gives="image")
@@ -154,40 +188,47 @@ class SdGerf:
         require(min(dataclasses.astuple(self)) > 0, "Every option of GERF must be above zero.")
 
     def row_weights(self, rows: int) -> Float[np.ndarray, "rows row_points"]:
+        """Each row's interpolation weights between the rows of control points."""
         weights = hats(rows, self.row_step)
         points = weights.shape[1] * hats(LEVELS, self.level_step).shape[1]
         require(points <= 5000, f"{points} control points are over 5,000. Use larger steps.")
         return weights
 
     def scatter(self, batches: Batches) -> PairScatter:
+        """Eq. 9 over the training walks."""
         return pair_scatter(batches, self.row_weights(batches.shape[0]), self.level_step)
 
     def controls(
         self, scatter: PairScatter, rows: int
     ) -> Float[np.ndarray, "responses row_points level_points"]:
+        """The leading solutions of Eq. 13, each as a grid of control points."""
         shape = self.row_weights(rows).shape[1], hats(LEVELS, self.level_step).shape[1]
         smoothing = regulariser(shape, self.level_smoothness, self.row_smoothness)
         return solve(scatter, smoothing, self.responses)[1].reshape(-1, *shape)
 
-    def channels(self, scatter: PairScatter, rows: int) -> Channels:
-        by_row, by_level = self.row_weights(rows), hats(LEVELS, self.level_step)
-        tables = by_row @ self.controls(scatter, rows) @ by_level.T
-        return Channels(map(Response, tables.astype(np.float32)))
+    def _channels(self, scatter: PairScatter, rows: int) -> Channels:
+        return Channels(map(Response, self.controls(scatter, rows).astype(np.float32)))
 
     def fit(self, batches: Batches, key: Array) -> Channels:
-        return self.channels(self.scatter(batches), batches.shape[0])
+        """A channel for each of the leading responses."""
+        return self._channels(self.scatter(batches), batches.shape[0])
 
     def transform(
         self, state: Response, energy: Float[Array, "rows columns"]
     ) -> Float[Array, "rows columns"]:
-        return respond(state, energy)
+        """Eq. 7."""
+        return respond(state.controls, energy, level_step=self.level_step, row_step=self.row_step)
+
+    def curves(self, state: Response) -> Curves:
+        """The response to each grey level, at each row of control points."""
+        return Curves("Gait energy", np.asarray(state.controls) @ hats(LEVELS, self.level_step).T)
 
     def sweep(self, batches: Batches, key: Array) -> Iterator[tuple[dict[str, Any], Channels]]:
         """The paper's grid of weights, from one pair of scatter matrices."""
         scatter = self.scatter(batches)
         for level, row in itertools.product(SMOOTHNESS_GRID, repeat=2):
             options: dict[str, Any] = {"level_smoothness": level, "row_smoothness": row}
-            yield options, dataclasses.replace(self, **options).channels(scatter, batches.shape[0])
+            yield options, dataclasses.replace(self, **options)._channels(scatter, batches.shape[0])
 
 
 @register_transform("global_gerf", takes="energy", gives="image")
@@ -201,19 +242,26 @@ class GlobalGerf:
         require(self.smoothness > 0, "The smoothness must be above zero.")
 
     def fit(self, batches: Batches, key: Array) -> Response:
+        """The leading solution of Eq. 13."""
         return _global_response(pair_scatter(batches, np.ones((1, 1)), 1), self.smoothness)
 
     def transform(
         self, state: Response, energy: Float[Array, "rows columns"]
     ) -> Float[Array, "rows columns"]:
-        return respond(state, energy)
+        """Eq. 2."""
+        return respond(state.controls, energy, level_step=1)
+
+    def curves(self, state: Response) -> Curves:
+        """The response to each grey level."""
+        return Curves("Gait energy", np.asarray(state.controls))
 
     def sweep(self, batches: Batches, key: Array) -> Iterator[tuple[dict[str, Any], Response]]:
+        """The paper's grid of weights, from one pair of scatter matrices."""
         scatter = pair_scatter(batches, np.ones((1, 1)), 1)
         for smoothness in SMOOTHNESS_GRID:
             yield {"smoothness": smoothness}, _global_response(scatter, smoothness)
 
 
 def _global_response(scatter: PairScatter, smoothness: float) -> Response:
-    _, table = solve(scatter, regulariser((1, LEVELS), smoothness, 0), 1)
-    return Response(table.astype(np.float32))
+    _, controls = solve(scatter, regulariser((1, LEVELS), smoothness, 0), 1)
+    return Response(controls.astype(np.float32))

@@ -1,5 +1,6 @@
 import os
 import pathlib
+import signal
 
 import numpy as np
 import pytest
@@ -143,5 +144,7 @@ def test_a_read_only_folder_fails_before_the_work(run, tree, monkeypatch):
 
 
 def test_ctrl_c_gives_no_traceback(run, monkeypatch):
-    monkeypatch.setattr(gerfjax, "evaluate", lambda **_: os.kill(os.getpid(), 2), raising=False)
+    monkeypatch.setattr(
+        gerfjax, "evaluate", lambda **_: signal.default_int_handler(2, None), raising=False
+    )
     assert run("demo") == (130, "", "\nInterrupted.\n")

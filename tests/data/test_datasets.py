@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import gerfjax
+from gerfjax.core.walk import Label, Recording
 from gerfjax.data.loading import open_data, plan_for, training_recordings
-from gerfjax.data.plan import make_plan
-from gerfjax.data.splits import Split
+from gerfjax.protocols.plan import make_plan
+from gerfjax.protocols.splits import Split
 from gerfjax.settings import Settings
-from gerfjax.walk import Label, Recording
 from gerfjax_datasets import ou_isir_lp_bag
 from tests import support
 
@@ -81,7 +81,7 @@ def test_casia_b_side_protocols(casia_b):
             settings := Settings.of(data=casia_b, dataset="casia_b", protocol=protocol),
             open_data(settings),
         )
-        labels = [one.label for one in plan.recordings]
+        labels = [one.label for one in plan.walks.data]
         assert {label.view for label in labels} == {"090"}
         return [
             (
@@ -166,7 +166,7 @@ def test_counts_are_those_of_each_model(casia_b):
 def test_fit_trains_on_what_evaluate_trains_on(casia_b, protocol):
     settings = Settings.of(data=casia_b, dataset="casia_b", protocol=protocol)
     plan = plan_for(settings, open_data(settings))
-    expected = {plan.recordings[row].where for round_ in plan.rounds for row in round_.train}
+    expected = {plan.walks.data[row].where for round_ in plan.rounds for row in round_.train}
     assert {one.where for one in training_recordings(settings).recordings} == expected
 
 
@@ -327,7 +327,7 @@ def test_lp_bag_full_enrols_everyone_in_the_real_list(real_data):
     protocol = ou_isir_lp_bag.DATASET.protocols["full"]
     plan = make_plan(protocol, recordings, Split((), tuple(tested)), None)
     (gallery,) = plan.rounds[0].galleries
-    enrolled = collections.Counter(plan.recordings[row].label.walk for row in gallery)
+    enrolled = collections.Counter(plan.walks.data[row].label.walk for row in gallery)
     assert enrolled == {"2": 57_059, "3": 1_141} and len(plan.rounds[0].probes) == 58_200
 
 
@@ -358,8 +358,8 @@ def test_mvlp(tmp_path, ready):
 @pytest.mark.parametrize("config", sorted(CONFIGS.glob("*.py")), ids=lambda path: path.stem)
 def test_every_config_names_what_exists(config, scratch_registry):
     from gerfjax.config import resolve
+    from gerfjax.core.recipe import parse_methods
     from gerfjax.data.loading import protocol_name
-    from gerfjax.pipeline.recipe import parse_methods
 
     settings = resolve(config)
     assert protocol_name(settings) != "default" and len(parse_methods(settings.methods, {})) > 2

@@ -1,4 +1,5 @@
 import cv2
+import jax
 import numpy as np
 import pytest
 
@@ -57,3 +58,20 @@ def test_phases_split_a_step_and_fall_back_on_the_gei(population):
     np.testing.assert_allclose(
         phases(gerfjax.read_walk(gei(walk), (64, 44))), [gei(walk)] * 4, atol=1e-6
     )
+
+
+def test_the_pure_function_takes_padded_walks_under_vmap_and_grad():
+    walks = [walk_of(count) for count in (20, 31)]
+    frames = np.stack([np.resize(walk.frames, (32, 16, 12)) for walk in walks]) / np.float32(255)
+    weights = (np.arange(32) < [[20], [31]]).astype(np.float32)
+    found = jax.vmap(gerfjax.gait_energy)(frames, weights)
+    np.testing.assert_allclose(found, [*map(gei, walks)], atol=0.501 / 255)
+    gradient = jax.grad(lambda one: gerfjax.gait_energy(one, weights[0]).sum())(frames[0])
+    np.testing.assert_allclose(gradient[:, 0, 0], weights[0] / 20, rtol=1e-6)
+
+
+def test_walks_of_any_length_share_what_is_compiled():
+    compiled = gerfjax.gait_energy._cache_size()
+    for count in range(20, 129, 3):
+        gei(walk_of(count))
+    assert gerfjax.gait_energy._cache_size() <= compiled + 2

@@ -2,6 +2,7 @@ import functools
 import itertools
 
 import cv2
+import jax
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
@@ -11,7 +12,7 @@ from gerfjax.features import two_point
 from gerfjax.features.correlation import orientation_pairs
 from gerfjax.features.flow import lucas_kanade, opencv_flow
 from gerfjax.features.two_point import TwoPointGait, statistics_of_flow
-from gerfjax.preprocessing.period import temporal_deposit
+from gerfjax.preprocessing.period import find_phase, temporal_deposit
 from gerfjax.synthetic.motion import Gait
 from gerfjax.synthetic.render import Camera, render
 from tests import support
@@ -152,3 +153,14 @@ def test_a_still_or_short_clip_is_named_and_the_run_goes_on():
         3,
         pytest.approx(100 / 3),
     )
+
+
+def test_the_pure_function_is_the_feature_and_has_a_gradient(population):
+    walk = population[0][0]
+    phase = find_phase(walk.frames, walk.period)
+    deposit = temporal_deposit((phase[:-1] + phase[1:]) / 2, 16)
+    weights = (walk.period / 64) ** 2 * deposit / deposit.sum(1, keepdims=True)
+    pure = functools.partial(gerfjax.two_point_gait, weights=weights)
+    assert support.relative_error(pure(walk.frames), TwoPointGait()(walk)) < 1e-4
+    gradient = jax.vmap(jax.grad(lambda frames: pure(frames).sum()))(walk.frames[None] * 1.0)
+    assert np.isfinite(gradient).all() and gradient.any()

@@ -7,8 +7,8 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import gerfjax
-from gerfjax import linear
 from gerfjax.metrics.two_point import learn_weights
+from gerfjax.training import linear
 from tests.support import relative_error
 
 
@@ -94,7 +94,9 @@ def test_strips_are_cosines_under_the_shrunk_within_subject_scatter(geis):
 def test_streamed_principal_axes_find_the_leading_ones():
     rng = np.random.default_rng(0)
     rows = (rng.standard_normal((400, 60)) * 0.7 ** np.arange(60)).astype(np.float32)
-    (variances,), (axes,) = linear.principal_axes((block[None] for block in np.split(rows, 40)), 16)
+    (variances,), (axes,), _ = linear.principal_axes(
+        (block[None] for block in np.split(rows, 40)), 16
+    )
     _, singular, expected = np.linalg.svd(rows.astype(float))
     np.testing.assert_allclose(variances[:5], singular[:5] ** 2, rtol=1e-3)
     np.testing.assert_allclose(np.abs(np.sum(axes[:5] * expected[:5], 1)), 1, atol=1e-3)
@@ -161,8 +163,8 @@ def test_deep_gerf_starts_from_the_closed_form_and_trains_it(geis):
         )
 
     frozen, trained = controls(":train_responses=false"), controls("")
-    table = gerfjax.fit_model("sd_gerf:responses=2", *geis).channels[0][0].states[0].table
-    assert np.corrcoef(frozen[0, :8, :16].ravel(), table[::8, ::16].ravel())[0, 1] > 0.99999
+    closed = gerfjax.fit_model("sd_gerf:responses=2", *geis).channels[0][0].states[0].controls
+    assert np.corrcoef(frozen[0].ravel(), closed.ravel())[0, 1] > 0.99999
     assert 1e-4 < np.abs(trained - frozen).max() < 0.01
 
 

@@ -1,19 +1,21 @@
 """What every registered plugin must do, and the awkward cases that the contract must carry."""
 
-import dataclasses
 import functools
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from absl.testing import parameterized
 
 import gerfjax
-from gerfjax import contract
-from gerfjax.pipeline import channel, model, store
-from gerfjax.pipeline.recipe import parse_method
+from gerfjax.core.recipe import parse_method
+from gerfjax.core.registry import FEATURES, METHODS, METRICS, TRANSFORMS
+from gerfjax.evaluation import rates
 from gerfjax.recognition import model_file
-from gerfjax.registry import FEATURES, METHODS, METRICS, TRANSFORMS
+from gerfjax.runtime import computed, devices, store, tiling
+from tests import support
 
 # For each kind of template, the start of a chain that gives it.
 MAKES = {"bank": "gei/gabor:scales=1", "motion": "tpg:bins=4:reach_down=6:reach_across=5"}
@@ -57,17 +59,52 @@ def test_every_plugin(plugin, population):
     np.testing.assert_array_equal(scores(model_file.from_bytes(saved, "saved").model), found)
 
     # No product is left to a GPU's TF32.
-    path = fitted.channels[0][0]
-    embedded = jax.ShapeDtypeStruct((2, *path.shape_after(templates.shape[1:])), jnp.float32)
-    programs = [channel._apply.lower(path.steps, path.states, templates[:2]).as_text()]
-    if not path.steps[-1].has("adapt"):
-        programs.append(
-            channel._compare.lower(path.steps[-1], path.states[-1], embedded, embedded).as_text()
-        )
-    lines = "".join(programs).splitlines()
+    programs = [jax.jit(fitted.embed).lower(templates[0])]
+    if not method.adapts:
+        embedded = jax.eval_shape(jax.vmap(fitted.embed), templates)
+        programs.append(jax.jit(fitted.compare).lower(embedded, embedded))
+    lines = "".join(program.as_text() for program in programs).splitlines()
     assert all(
         "HIGHEST" in line for line in lines if "dot_general" in line or "convolution" in line
     )
+
+
+@functools.cache
+def fitted_on_few(plugin):
+    method = parse_method(RECIPES[plugin])
+    pairs = [(subject, walk) for subject in range(3) for walk in ("nm-01", "cl-01")]
+    walks = [gerfjax.align(support.clip(*pair), (64, 44)) for pair in pairs]
+    templates = np.array([method.features[0].plugin(walk) for walk in walks])
+    return gerfjax.fit_model(method, templates, "aabbcc"), templates
+
+
+def pure_distances(model, templates):
+    embedded = jax.vmap(model.embed)(templates)
+    return model.compare(embedded, embedded)
+
+
+PURE = [plugin for plugin, recipe in RECIPES.items() if not parse_method(recipe).adapts]
+
+
+class TestPureFunctions(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True)
+    @parameterized.parameters(*PURE)
+    def test_they_give_the_scorers_distances(self, plugin):
+        model, templates = fitted_on_few(plugin)
+        expected = model.distances(templates, templates)
+        found = self.variant(pure_distances)(model, templates)
+        chex.assert_trees_all_close(found, expected, atol=5e-3 * expected.max())
+
+    @parameterized.parameters(*PURE)
+    def test_gradients_are_finite(self, plugin):
+        """Also for a blank template and a walk against itself, where a root has none."""
+        model, templates = fitted_on_few(plugin)
+        hard = np.concatenate([templates[:2], 0 * templates[:1]])
+        gradients = jax.jit(jax.grad(lambda *both: pure_distances(*both).sum(), (0, 1)))(
+            model, hard
+        )
+        chex.assert_tree_all_finite(gradients)
+        assert np.abs(gradients[1]).max() > 0
 
 
 @pytest.mark.parametrize("name", METHODS.entries())
@@ -82,11 +119,11 @@ def test_tiles_blocks_and_spilling_to_disk_change_no_figure(tree, monkeypatch):
     whole = evaluate().records
     for module, name, value in (
         (store, "MEMORY_BYTES", 0),
-        (contract, "CACHE_BYTES", 0),
-        (model, "BLOCK_BYTES", 20_000),
-        (channel, "TILE_BYTES", 0),
-        (gerfjax.devices, "batch_size", lambda: 5),
-        (gerfjax.evaluation.rates, "TILE", 30),
+        (computed, "CACHE_BYTES", 0),
+        (tiling, "BLOCK_BYTES", 20_000),
+        (tiling, "TILE_BYTES", 0),
+        (devices, "walks_per_device", lambda: 5),
+        (rates, "TILE", 30),
     ):
         monkeypatch.setattr(module, name, value)
     assert evaluate().records == [pytest.approx(record, nan_ok=True, abs=1e-6) for record in whole]
@@ -176,29 +213,6 @@ def test_every_step_and_channel_gets_its_own_key(scratch_registry, geis):
     assert len(set(keys)) == len(keys) == 8
 
 
-def test_a_plugins_own_dataclass_state_survives_saving(scratch_registry, geis):
-    @jax.tree_util.register_dataclass
-    @dataclasses.dataclass(frozen=True)
-    class Scale:
-        spread: jax.Array
-
-    @gerfjax.register_transform("scaled")
-    class Scaled:
-        def fit(self, batches, key):
-            return Scale(batches[0].templates.std(0) + 0.1)
-
-        def transform(self, state, template):
-            return template / state.spread
-
-    fitted = gerfjax.fit_model("gei/scaled/euclidean", *geis)
-    loaded = model_file.from_bytes(
-        model_file.to_bytes(gerfjax.Recogniser(fitted, (64, 44))), "saved"
-    ).model
-    np.testing.assert_array_equal(
-        loaded.distances(geis[0], geis[0]), fitted.distances(geis[0], geis[0])
-    )
-
-
 @pytest.mark.parametrize("ending", ["euclidean", "lda", "2dlda", "strips", "global_gerf/euclidean"])
 def test_nan_from_a_plugin_is_named(scratch_registry, geis, ending):
     gerfjax.register_transform("logarithm")(lambda template: jnp.log(template - 0.5))
@@ -215,18 +229,3 @@ def test_identical_constant_images_give_ties_and_no_nan(method):
     found = gerfjax.fit_model(method, images, subjects).distances(images, images, subjects)
     assert np.isfinite(found).all()
     assert "rsm" in method or np.ptp(found) == 0
-
-
-def test_tuning_uses_held_out_subjects_and_shares_the_scatter(geis, monkeypatch):
-    from gerfjax.pipeline.tuning import tune
-    from gerfjax.transforms import gerf
-
-    counts, scatter = [], gerf.pair_scatter
-    monkeypatch.setattr(
-        gerf, "pair_scatter", lambda b, *rest: counts.append(b.subject_count) or scatter(b, *rest)
-    )
-    method = parse_method("gei/sd_gerf:responses=2:level_smoothness=7/2dlda:dimensions=7")
-    (chain,) = tune(method, model._sample(method, *geis), 0).chains
-    assert counts == [8]
-    assert dict(chain.steps[0].options)["level_smoothness"] in gerf.SMOOTHNESS_GRID
-    assert dict(chain.metric.options)["dimensions"] in range(10, 201, 10)

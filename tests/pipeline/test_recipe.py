@@ -1,7 +1,7 @@
 import pytest
 
 import gerfjax
-from gerfjax.pipeline.recipe import parse_method, parse_methods
+from gerfjax.core.recipe import parse_method, parse_methods
 
 
 @pytest.mark.parametrize(
@@ -29,12 +29,13 @@ def test_nonsense_is_refused_with_the_reason(recipe, message):
 
 def test_options_reach_every_use_of_their_plugin():
     methods = parse_methods(
-        ["sd_gerf:row_smoothness=1e+4", "gabor_sd_gerf/min"], {"sd_gerf.responses": "3"}
+        {text: text for text in ("sd_gerf:row_smoothness=1e+4", "gabor_sd_gerf/min")},
+        {"sd_gerf.responses": "3"},
     )
     assert all("responses=3" in str(method) for method in methods.values())
     assert "row_smoothness=10000.0" in str(methods["sd_gerf:row_smoothness=1e+4"])
     with pytest.raises(gerfjax.GerfjaxError, match="Unknown plugin of this run 'gabor'"):
-        parse_methods(["gei"], {"gabor.scales": 2})
+        parse_methods({"": "gei"}, {"gabor.scales": 2})
 
 
 def test_the_registry_refuses_duplicates_and_loops(scratch_registry):

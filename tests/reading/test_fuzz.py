@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import gerfjax
-from gerfjax.data.splits import read_split
+from gerfjax.protocols.splits import read_split
 from gerfjax.reading import images, manifest, pickles, tree
 from gerfjax.recognition import model_file
 from gerfjax.synthetic.bvh import parse_bvh

@@ -158,7 +158,8 @@ def test_two_at_once_on_a_new_gallery_with_the_default_model(tree, tmp_path, run
 
 def test_ctrl_c_ends_the_wait_for_a_lock(gallery):
     code = f"""
-import os, threading, gerfjax.recognition.removal
+import os, signal, threading, gerfjax.recognition.removal
+signal.signal(2, signal.default_int_handler)  # a shell's background jobs start out deaf to it
 from gerfjax.cli import main
 threading.Timer(1, os.kill, (os.getpid(), 2)).start()
 main(["gallery", "--gallery={gallery.path}", "remove", "Person Zero"])

@@ -2,6 +2,7 @@
 
 import itertools
 
+import jax
 import numpy as np
 import pytest
 import scipy.linalg
@@ -137,10 +138,24 @@ def test_distances_are_equation_8_normalised_and_fused(small, rule):
     )
 
 
+@given(st.integers(0, 100))
+def test_the_response_is_equation_7_between_grey_levels_too(seed):
+    rng = np.random.default_rng(seed)
+    controls, energy = rng.standard_normal((2, 3, 17)), rng.random((ROWS, COLUMNS))
+    expected = spatial_weights([255 * energy])[0] @ controls.reshape(2, -1).T
+    np.testing.assert_allclose(
+        gerfjax.respond(controls, energy).reshape(-1, 2), expected, atol=1e-4
+    )
+    gradient = jax.grad(lambda points: gerfjax.respond(points, energy).sum())(controls[0])
+    np.testing.assert_allclose(
+        gradient.ravel(), spatial_weights([255 * energy])[0].sum(0), atol=1e-4
+    )
+
+
 def test_global_distances_are_equation_3(small):
     levels, subjects = small
     model = gerfjax.fit_model("global_gerf", levels / 255, subjects)
-    (f,) = model.channels[0][0].states[0].table.astype(float)
+    (f,) = np.asarray(model.channels[0][0].states[0].controls, float)
     expected = [[np.sqrt(f @ equation_4(a, b) @ f) for b in levels[3:9]] for a in levels[:3]]
     np.testing.assert_allclose(
         model.distances(levels[:3] / 255, levels[3:9] / 255), expected, rtol=1e-4

@@ -1,20 +1,36 @@
 """Errors that a user can put right. The command line prints them without a traceback."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
 
 
 class GerfjaxError(ValueError):
-    """Bad input. The message gives the cause and the remedy."""
+    """Bad input. The message gives the cause and the remedy.
+
+    Examples:
+        >>> try:
+        ...     gerfjax.parse_method("gei/geni")
+        ... except gerfjax.GerfjaxError as error:
+        ...     print(error)
+        gei/geni ends in a transform. End it in a metric, such as /euclidean.
+    """
 
 
 class UnusableWalkError(GerfjaxError):
-    """One walk gives no template. A run over many walks names it and goes on."""
+    """One walk gives no template. A run over many walks names it and goes on.
+
+    Examples:
+        >>> def cadence(walk):
+        ...     if walk.period is None:
+        ...         raise gerfjax.UnusableWalkError("it has no gait cycle")
+        ...     return np.array([walk.fps / walk.period])
+        >>> gerfjax.extract(dataset="synthetic", subjects=2, feature=cadence)["templates"].shape
+        (18, 1)
+    """
 
 
 def require(condition: object, message: str) -> None:
+    """Raises `GerfjaxError` with the message unless the condition holds."""
     if not condition:
         raise GerfjaxError(message)
 
@@ -28,7 +44,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> GerfjaxError:
     return GerfjaxError(f"Unknown {what} '{name}'.{hint} {choices}")
 
 
-def some(names: Iterable[object], most: int = 6) -> str:
+def first_few(names: Iterable[object], most: int = 6) -> str:
     """The first few of `names`, short enough for a message."""
     listed = [str(name) for name in names]
     more = f" and {len(listed) - most} more" if len(listed) > most else ""

@@ -1,7 +1,5 @@
 """A protocol as data: who trains, what the gallery is, and what each probe set holds."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,7 +9,16 @@ Figures = Mapping[str, Mapping[str, Mapping[str, float]]]  # method → probe se
 
 
 class Select(NamedTuple):
-    """The walks whose labels fit every field that is given."""
+    """The walks whose labels fit every field that is given.
+
+    Attributes:
+        walks: Shell patterns for the walks' names.
+        where: Pairs of any other label and its value.
+
+    Examples:
+        >>> gerfjax.Select(walks=("nm-0[1-4]",), view="090", where=(("camera", "hall"),)).view
+        '090'
+    """
 
     walks: Names | None = None  # shell patterns, such as "bg-*"
     view: str | None = None
@@ -19,6 +26,7 @@ class Select(NamedTuple):
     probe_set: str | None = None
     subjects: Names | None = None
     first_only: bool = False  # of `walks`, take just the first pattern that each subject has
+    where: tuple[tuple[str, str], ...] = ()  # other labels and their values, such as a camera
 
 
 class Cell(NamedTuple):
@@ -30,7 +38,16 @@ class Cell(NamedTuple):
 
 
 class ProbeSet(NamedTuple):
-    """Probe sets with equal `train` share one model."""
+    """Some probes, the gallery that they are searched in, and the walks that train their model.
+
+    Attributes:
+        train: Among the training subjects' walks. Probe sets with equal `train` share one model.
+
+    Examples:
+        >>> coats = gerfjax.ProbeSet(gerfjax.Select(("coat*",)), gerfjax.Select(("plain*",)))
+        >>> coats.train == gerfjax.Select()
+        True
+    """
 
     probes: Select
     gallery: Select
@@ -40,7 +57,18 @@ class ProbeSet(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Protocol:
-    """Named probe sets, and the subjects who train and who are tested."""
+    """Named probe sets, and the subjects who train and who are tested.
+
+    Attributes:
+        summary: Printed with every result.
+        probe_sets: Each gets a row of figures.
+
+    Examples:
+        >>> coats = gerfjax.ProbeSet(gerfjax.Select(("coat*",)), gerfjax.Select(("plain*",)))
+        >>> protocol = gerfjax.Protocol("two and two", {"coat": coats}, ("01", "02"), ("03", "04"))
+        >>> protocol.test_subjects
+        ('03', '04')
+    """
 
     summary: str
     probe_sets: Mapping[str, ProbeSet]
@@ -57,6 +85,7 @@ class Protocol:
 
 
 def numbered(first: int, last: int, digits: int = 3, step: int = 1) -> Names:
+    """Names such as 001, 002, … up to and with `last`."""
     return tuple(f"{number:0{digits}d}" for number in range(first, last + 1, step))
 
 
@@ -72,10 +101,12 @@ def table_of(
 
 
 def cell_name(table: str, probe: str, gallery: str) -> str:
+    """The name of the probe set at one place in a table."""
     return f"{table} {probe} to {gallery}"
 
 
 def cross_view_means(table: str, views: Names) -> dict[str, Names]:
+    """The cells with two views, and those with one, under a name for each mean."""
     pairs = [(probe, gallery) for probe in views for gallery in views]
     return {
         table: tuple(cell_name(table, a, b) for a, b in pairs if a != b),

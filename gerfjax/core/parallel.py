@@ -1,15 +1,14 @@
 """Threads for work that releases the interpreter: decoding, OpenCV and compiled JAX."""
 
-from __future__ import annotations
-
 import collections
-import contextlib
 import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
+
+import threadpoolctl
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,25 +17,15 @@ _thread = threading.local()
 
 
 def cores() -> int:
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextlib.contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS's own threads spin after each small product, and starve the workers beside them."""
-    with _blas().limit(limits=1, user_api="blas") if _blas() else contextlib.nullcontext():
-        yield
-
-
 @functools.cache
-def _blas() -> Any:
-    try:
-        from threadpoolctl import ThreadpoolController
-    except ImportError:  # the numerical core runs without it, only slower
-        return None
+def _blas() -> threadpoolctl.ThreadpoolController:
     import scipy.linalg  # noqa: F401 (it brings a second BLAS, which must be loaded to be seen)
 
-    return ThreadpoolController()
+    return threadpoolctl.ThreadpoolController()
 
 
 def ordered_map(
@@ -52,7 +41,8 @@ def ordered_map(
     pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True))
     pending: collections.deque[Future[Result]] = collections.deque()
     try:
-        with one_blas_thread():
+        # BLAS's own threads spin after each small product, and starve the workers beside them.
+        with _blas().limit(limits=1, user_api="blas"):
             for item in items:
                 pending.append(pool.submit(function, item))
                 if len(pending) >= workers + ahead:

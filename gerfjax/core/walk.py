@@ -1,51 +1,39 @@
 """What flows from files to features: a `Recording` loads a `Clip`, aligned into a `Walk`."""
 
-from __future__ import annotations
-
 import dataclasses
+import functools
 import itertools
-import logging
-import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import natsort
 import numpy as np
+from jaxtyping import Float, Int, UInt8
 
+from gerfjax.core.notes import Note
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
-
-if TYPE_CHECKING:
-    from jaxtyping import Int, UInt8
 
 Size = tuple[int, int]  # rows, columns
 STILL = "no gait cycle: the clip is still, or its motion does not repeat"
+LABELS = ("subject", "walk", "view", "role", "probe_set")  # that every walk has, if only blank
 MAX_FRAMES = 20_000  # in one walk
-
-
-class Note(NamedTuple):
-    """Something left out or doubted. Routine notes are saved but not printed one by one."""
-
-    where: str
-    what: str
-    routine: bool = False
-    bias: bool = False  # it puts the figures in doubt, so every output shows it
-
-
-def log_notes(notes: Sequence[Note], rest: str, most: int = 10) -> None:
-    """Warns of the first few that are not routine. `rest` says where all of them are."""
-    serious = [note for note in notes if not note.routine]
-    for note in serious[:most]:
-        logging.getLogger("gerfjax").warning("%s: %s", note.where, note.what)
-    if hidden := len(notes) - len(serious[:most]):
-        routine = len(notes) - len(serious)
-        message = "%d notes are not shown, %d of them on blank or partial frames: see %s"
-        logging.getLogger("gerfjax").warning(message, hidden, routine, rest)
 
 
 @dataclasses.dataclass(frozen=True)
 class Clip:
-    """Masks as they were recorded, 0 for background and up to 255 for the body."""
+    """Masks as they were recorded, 0 for background and up to 255 for the body.
+
+    Attributes:
+        masks: One for each frame, of any size.
+        fps: Frames a second.
+
+    Examples:
+        >>> clip = gerfjax.Clip(gerfjax.synthetic_walk(1).masks, fps=25)
+        >>> gerfjax.align(clip).frames.shape[1:]
+        (128, 88)
+    """
 
     masks: Sequence[UInt8[np.ndarray, "rows columns"]] | UInt8[np.ndarray, "frames rows columns"]
     fps: float = DEFAULT_FPS
@@ -70,7 +58,15 @@ class Video(NamedTuple):
 class Walk:
     """Silhouettes of one person, scaled to one height, centred and walking to the left.
 
-    Frames that came already aligned keep their height, which may be below that of `size`.
+    Attributes:
+        frames: 8-bit. Those that came aligned keep their height, which may be under that of `size`.
+        numbers: Each frame's place in the recording, which shows any gaps.
+        period: Frames in a cycle of two steps, or None if the motion does not repeat.
+
+    Examples:
+        >>> walk = gerfjax.align(gerfjax.synthetic_walk(1))
+        >>> 0.8 < walk.period / walk.fps < 1.3
+        True
     """
 
     frames: UInt8[np.ndarray, "frames rows columns"]
@@ -88,7 +84,7 @@ class Walk:
         """The stretches of consecutive frames: the passes of a video, or either side of a gap."""
         return runs_of(self.numbers)
 
-    def at_size(self, size: Size) -> Walk:
+    def at_size(self, size: Size) -> "Walk":
         """For templates of another size. Columns are added or cut, so that nothing is stretched."""
         _, rows, columns = self.frames.shape
         extra = round((rows * size[1] / size[0] - columns) / 2)  # on each side
@@ -100,6 +96,10 @@ class Walk:
 
         grey = None if self.grey is None else refitted(self.grey)
         return dataclasses.replace(self, frames=refitted(self.frames), grey=grey, size=size)
+
+    def portrait(self) -> Float[np.ndarray, "rows columns"]:
+        """The mean frame, for people to look at."""
+        return self.frames.mean(0, np.float32)
 
     @property
     def is_short(self) -> bool:
@@ -117,16 +117,25 @@ class Walk:
 
 
 class Label(NamedTuple):
+    """Whose walk it is, and whatever else is known of it."""
+
     subject: str
     walk: str
     view: str = ""
     role: str = ""  # train, gallery or probe, where the data says so itself
     probe_set: str = ""
+    further: tuple[tuple[str, str], ...] = ()  # any other labels, such as condition or camera
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Every label by its name."""
+        return dict(self.further) | {name: getattr(self, name) for name in LABELS}
 
     def __str__(self) -> str:
         return "/".join(filter(None, (self.subject, self.walk, self.view)))
 
     def sort_key(self) -> tuple[Any, ...]:
+        """Orders walks by subject, walk and view, with 2 before 10."""
         return tuple(map(natural_order, (self.subject, self.walk, self.view)))
 
 
@@ -147,19 +156,24 @@ class Recording(NamedTuple):
 
 
 def runs_of(numbers: Int[np.ndarray, " frames"]) -> list[slice]:
+    """The stretches of consecutive numbers."""
     edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def spans(numbers: Int[np.ndarray, " frames"]) -> str:
+    """Frame numbers as text, such as ``3–9, 12``."""
     ends = ((numbers[run][0], numbers[run][-1]) for run in runs_of(numbers))
     return ", ".join(f"{a}" if a == b else f"{a}–{b}" for a, b in ends)
 
 
+_by_numbers = natsort.natsort_keygen(alg=natsort.ns.IGNORECASE)
+
+
+@functools.lru_cache(maxsize=4096)
 def natural_order(text: str) -> tuple[Any, ...]:
-    """Sorts 2 before 10, whatever the letter case."""
-    pieces = re.split(r"([0-9]{1,18})", text.lower())
-    return tuple(int(piece) if index % 2 else piece for index, piece in enumerate(pieces)), text
+    """A key that sorts 2 before 10, whatever the letter case."""
+    return _by_numbers(text), text
 
 
 def folded_name(name: str) -> str:

@@ -1,34 +1,34 @@
 """A protocol applied to the labels that are there, before any walk is read."""
 
-from __future__ import annotations
-
 import collections
 import dataclasses
 import fnmatch
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Int
 
-from gerfjax.data.leaks import check_apart
-from gerfjax.data.protocol import Names, Protocol, Select
-from gerfjax.data.splits import Split, check_disjoint
-from gerfjax.errors import GerfjaxError, require, some, unknown
+from gerfjax.core.errors import GerfjaxError, first_few, require, unknown
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.table import Table
+from gerfjax.core.walk import Recording
+from gerfjax.protocols.leaks import check_apart
+from gerfjax.protocols.protocol import Names, Protocol, Select
+from gerfjax.protocols.splits import Split, check_disjoint
 from gerfjax.reading.layout import Found
-from gerfjax.walk import Label, Note, Recording
-
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Int
 
 
 class Trial(NamedTuple):
+    """One probe set against one gallery."""
+
     probes: Int[np.ndarray, " probes"]
     gallery: int  # which of its round's
 
 
 class Round(NamedTuple):
-    """One model, and all that is scored with it. Numbers are rows of `Plan.recordings`."""
+    """One model, and all that is scored with it. Numbers are rows of `Plan.walks`."""
 
     train: Int[np.ndarray, " walks"]
     galleries: list[Int[np.ndarray, " walks"]]
@@ -36,12 +36,15 @@ class Round(NamedTuple):
 
     @property
     def probes(self) -> Int[np.ndarray, " probes"]:
+        """Those of all its trials."""
         return np.unique(np.concatenate([trial.probes for trial in self.trials.values()]))
 
 
 class Plan(NamedTuple):
+    """Which walks a run reads, and which models it fits and scores with them."""
+
     protocol: Protocol
-    recordings: list[Recording]  # only those that it uses
+    walks: Table  # of recordings, and only those that it uses
     rounds: list[Round]
     notes: list[Note]
 
@@ -70,29 +73,31 @@ def training_set(
     chosen = [selection.training(sets.train) for sets in protocol.probe_sets.values()]
     rows = np.flatnonzero(np.any(chosen, axis=0))
     tested = np.flatnonzero(selection.tests)
-    check_apart(selection.recordings, rows, tested, ("training", "test"))
-    return Found([selection.recordings[row] for row in rows], selection.notes)
+    check_apart(selection.walks.data, rows, tested, ("training", "test"))
+    return Found([selection.walks.data[row] for row in rows], selection.notes)
 
 
 def make_plan(
     protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
 ) -> Plan:
+    """A protocol's rounds on these recordings. It stops at a leak or at wrong counts."""
     selection = _select(protocol, recordings, split, view)
-    protocol, recordings, labels, split, _, tests, notes = selection
+    protocol, walks, split, _, tests, notes = selection
     require(
         tests.any(),
-        f"The data has none of the protocol's test subjects ({some(split.test, 3)}); it has "
-        f"{some(labels.subjects(), 3)}. Give the whole dataset, another --protocol, or a --split.",
+        f"The data has none of the protocol's test subjects ({first_few(split.test, 3)}); it has "
+        f"{first_few(_subjects_of(walks), 3)}. Give the whole dataset, another --protocol, or a "
+        "--split.",
     )
-    notes += _absent("test", split.test, labels)
+    notes += _absent("test", split.test, walks)
     rounds = _rounds(selection)
     for one in rounds:
         tested = np.concatenate([one.probes, *one.galleries])
-        check_disjoint(Split(labels.subjects(one.train), labels.subjects(tested)))
-        check_apart(recordings, one.train, tested, ("training", "test"))
+        check_disjoint(Split(_subjects_of(walks, one.train), _subjects_of(walks, tested)))
+        check_apart(walks.data, one.train, tested, ("training", "test"))
         for probes, gallery in one.trials.values():
-            check_apart(recordings, one.galleries[gallery], probes, ("gallery", "probe"))
-    _check_counts(protocol, labels, rounds)
+            check_apart(walks.data, one.galleries[gallery], probes, ("gallery", "probe"))
+    _check_counts(protocol, walks, rounds)
     used = np.unique(
         np.concatenate([rows for r in rounds for rows in (r.train, r.probes, *r.galleries)])
     )
@@ -105,50 +110,47 @@ def make_plan(
         )
         for r in rounds
     ]
-    return Plan(protocol, [recordings[row] for row in used], rounds, notes)
+    return Plan(protocol, Table.of_recordings(walks.data[used]), rounds, notes)
 
 
-class _Labels:
-    def __init__(self, labels: Sequence[Label]) -> None:
-        self.columns = dict(
-            zip(Label._fields, map(np.array, zip(*labels, strict=True)), strict=True)
-        )
-        self.fit = functools.cache(self._fit)
+def selected(walks: Table, select: Select) -> Bool[np.ndarray, " walks"]:
+    """Which of a table's walks a selection takes."""
+    chosen = np.ones(walks.walk_count, bool)
+    fixed = {"view": select.view, "role": select.role, "probe_set": select.probe_set}
+    for name, value in (fixed | dict(select.where)).items():
+        if name not in walks.labels:
+            raise unknown("label", name, walks.labels)
+        if value is not None:
+            chosen &= walks.labels[name] == value
+    if select.subjects is not None:
+        chosen &= np.isin(walks.subjects, select.subjects)
+    if select.walks is None:
+        return chosen
+    names, named = set(walks.labels["walk"].tolist()), np.zeros_like(chosen)
+    for pattern in select.walks:
+        fitting = chosen & np.isin(walks.labels["walk"], fnmatch.filter(names, pattern))
+        if select.first_only:
+            fitting &= ~np.isin(walks.subjects, walks.subjects[named])
+        named |= fitting
+    return named
 
-    def _fit(self, select: Select) -> Bool[np.ndarray, " walks"]:
-        chosen = np.ones(len(self.columns["subject"]), bool)
-        for field in ("view", "role", "probe_set"):
-            if (value := getattr(select, field)) is not None:
-                chosen &= self.columns[field] == value
-        if select.subjects is not None:
-            chosen &= np.isin(self.columns["subject"], select.subjects)
-        if select.walks is None:
-            return chosen
-        names, named = set(self.columns["walk"].tolist()), np.zeros_like(chosen)
-        for pattern in select.walks:
-            fitting = chosen & np.isin(self.columns["walk"], fnmatch.filter(names, pattern))
-            if select.first_only:
-                fitting &= ~np.isin(self.columns["subject"], self.subjects(named))
-            named |= fitting
-        return named
 
-    def subjects(self, rows: np.ndarray | slice = slice(None)) -> Names:
-        return tuple(np.unique(self.columns["subject"][rows]).tolist())
+def _subjects_of(walks: Table, rows: np.ndarray | slice = slice(None)) -> Names:
+    return tuple(np.unique(walks.subjects[rows]).tolist())
 
 
 class _Selection(NamedTuple):
     """The one decision of who trains and who is tested, which `evaluate` and `fit` share."""
 
     protocol: Protocol
-    recordings: list[Recording]
-    labels: _Labels
+    walks: Table
     split: Split
     trains: Bool[np.ndarray, " walks"]
     tests: Bool[np.ndarray, " walks"]
     notes: list[Note]
 
     def training(self, select: Select) -> Bool[np.ndarray, " walks"]:
-        return self.labels.fit(select) & self.trains
+        return selected(self.walks, select) & self.trains
 
 
 def _select(
@@ -164,19 +166,19 @@ def _select(
     ):
         summary = "its walks, with the split file's subjects"
         protocol = dataclasses.replace(protocol, summary=summary, published={}, caveat="")
-    labels = _Labels([one.label for one in recordings])
-    split, notes = _subjects(protocol, labels, split)
-    trains = labels.fit(Select(subjects=tuple(set(split.train) - set(protocol.excluded))))
-    tests = labels.fit(Select(subjects=split.test))
-    return _Selection(protocol, recordings, labels, split, trains, tests, notes)
+    walks = Table.of_recordings(recordings)
+    split, notes = _subjects(protocol, walks, split)
+    trains = selected(walks, Select(subjects=tuple(set(split.train) - set(protocol.excluded))))
+    tests = selected(walks, Select(subjects=split.test))
+    return _Selection(protocol, walks, split, trains, tests, notes)
 
 
-def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple[Split, list[Note]]:
-    roles, present, notes = labels.columns["role"], set(labels.subjects()), []
+def _subjects(protocol: Protocol, walks: Table, split: Split | None) -> tuple[Split, list[Note]]:
+    roles, present, notes = walks.labels["role"], set(_subjects_of(walks)), []
     if split is not None:
         if others := sorted(present - {*split.train, *split.test}):
             notes.append(
-                Note("split", f"{len(others)} subjects are in neither list: {some(others)}")
+                Note("split", f"{len(others)} subjects are in neither list: {first_few(others)}")
             )
     elif protocol.train_subjects is not None and protocol.test_subjects is not None:
         split = Split(protocol.train_subjects, protocol.test_subjects)
@@ -187,10 +189,10 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
             "and are not public. Copy them into "
             'a file like {"TRAIN_SET": ["00001", …], "TEST_SET": […]}, and give it as --split.',
         )
-        split = Split(labels.subjects(roles == "train"), labels.subjects(roles != "train"))
+        split = Split(_subjects_of(walks, roles == "train"), _subjects_of(walks, roles != "train"))
     if not protocol.resplit:
         check_disjoint(split)
-    notes += _absent("training", split.train, labels)
+    notes += _absent("training", split.train, walks)
     notes += [
         Note(f"subject {name}", f"left out of training: {why}")
         for name, why in protocol.excluded.items()
@@ -199,23 +201,28 @@ def _subjects(protocol: Protocol, labels: _Labels, split: Split | None) -> tuple
     return split, notes
 
 
-def _absent(kind: str, wanted: Names, labels: _Labels) -> list[Note]:
-    if not (missing := sorted(set(wanted) - set(labels.subjects()))):
+def _absent(kind: str, wanted: Names, walks: Table) -> list[Note]:
+    if not (missing := sorted(set(wanted) - set(_subjects_of(walks)))):
         return []
     what = f"{len(missing)} of its {len(wanted)} {kind} subjects are not in the data"
-    return [Note("protocol", f"{what} ({some(missing)}); the figures are for the rest")]
+    return [
+        Note(
+            "protocol",
+            f"{what} ({first_few(missing)}); the figures are for the rest",
+            Kind.PROTOCOL,
+        )
+    ]
 
 
 def _rounds(selection: _Selection) -> list[Round]:
-    protocol, _, labels, _, _, tests, notes = selection
+    protocol, walks, _, _, tests, notes = selection
+    taken_by = functools.cache(functools.partial(selected, walks))
     rounds: dict[Select, Round] = {}
     galleries: dict[Select, list[Select]] = collections.defaultdict(list)
     empty = []
     for name, (probes, gallery, train, _) in protocol.probe_sets.items():
-        probe_rows, gallery_rows = (
-            np.flatnonzero(labels.fit(s) & tests) for s in (probes, gallery)
-        )
-        if not len(probe_rows) or len(labels.subjects(gallery_rows)) < 2:
+        probe_rows, gallery_rows = (np.flatnonzero(taken_by(s) & tests) for s in (probes, gallery))
+        if not len(probe_rows) or len(_subjects_of(walks, gallery_rows)) < 2:
             empty.append(name)
             continue
         if train not in rounds:
@@ -225,9 +232,9 @@ def _rounds(selection: _Selection) -> list[Round]:
             rounds[train].galleries.append(gallery_rows)
         rounds[train].trials[name] = Trial(probe_rows, galleries[train].index(gallery))
     require(
-        len(labels.subjects(tests)) > 1,
-        f"There is one test subject, {some(labels.subjects(tests))}, whom any method would rank "
-        "first. Test at least two.",
+        len(_subjects_of(walks, tests)) > 1,
+        f"There is one test subject, {first_few(_subjects_of(walks, tests))}, whom any "
+        "method would rank first. Test at least two.",
     )
     require(
         rounds,
@@ -235,19 +242,19 @@ def _rounds(selection: _Selection) -> list[Round]:
         "to enrol, and one to probe.",
     )
     if empty:
-        what = f"no probes, or no gallery of two subjects, so no figures for {some(empty)}"
+        what = f"no probes, or no gallery of two subjects, so no figures for {first_few(empty)}"
         means = "; a mean without them ends in _partial" * bool(protocol.means)
-        notes.append(Note("protocol", what + means))
+        notes.append(Note("protocol", what + means, Kind.PROTOCOL))
     return list(rounds.values())
 
 
-def _check_counts(protocol: Protocol, labels: _Labels, rounds: list[Round]) -> None:
+def _check_counts(protocol: Protocol, walks: Table, rounds: list[Round]) -> None:
     train, probes = rounds[0].train, rounds[0].probes
     gallery = np.concatenate(rounds[0].galleries)
     found = {
         "training walks": len(train),
-        "training subjects": len(labels.subjects(train)),
-        "gallery subjects": len(labels.subjects(gallery)),
+        "training subjects": len(_subjects_of(walks, train)),
+        "gallery subjects": len(_subjects_of(walks, gallery)),
         "probes": len(probes),
     }
     wrong = [

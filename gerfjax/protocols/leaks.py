@@ -3,19 +3,15 @@
 What paths and ranges show stops a run. What only the content shows marks every figure.
 """
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from jaxtyping import Int
 
-from gerfjax.errors import GerfjaxError, some
-from gerfjax.walk import Note, Recording, folded_name
-
-if TYPE_CHECKING:
-    from jaxtyping import Int
+from gerfjax.core.errors import GerfjaxError, first_few
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.walk import Recording, folded_name
 
 BIASED = "the figures are biased"
 
@@ -25,7 +21,7 @@ class LeakError(GerfjaxError):
 
 
 def check_apart(
-    recordings: Sequence[Recording],
+    recordings: Sequence[Recording] | np.ndarray,
     first: Int[np.ndarray, " walks"],
     second: Int[np.ndarray, " others"],
     roles: tuple[str, str],
@@ -33,15 +29,16 @@ def check_apart(
     """Stops if two sets of rows hold the same walk, or overlapping frames of one path."""
     both = " and ".join(roles)
     if len(twice := np.intersect1d(first, second)):
+        walks = first_few(recordings[row].label for row in twice)
         raise LeakError(
-            f"The protocol's selections overlap: {some(recordings[row].label for row in twice)} "
+            f"The protocol's selections overlap: {walks} "
             f"would be both {both}. Make them select different walks."
         )
     by_path = collections.defaultdict(list)
     for row in first.tolist():
         if source := recordings[row].source:
             by_path[source.path].append((recordings[row], source.frames))
-    for one in map(recordings.__getitem__, second.tolist()):
+    for one in (recordings[row] for row in second.tolist()):
         if not one.source:
             continue
         for other, frames in by_path.get(one.source.path, ()):
@@ -53,8 +50,8 @@ def check_apart(
 
 
 def shared_content(
-    recordings: Sequence[Recording],
-    hashes: Sequence[Int[np.ndarray, " unlike"]],
+    recordings: Sequence[Recording] | np.ndarray,
+    hashes: Sequence[np.ndarray] | np.ndarray,
     roles: Sequence[str],
 ) -> list[Note]:
     """Notes on walks with frames in common. Those across roles come first."""
@@ -68,22 +65,22 @@ def shared_content(
         is_whole = all(len(hashes[row]) == shared for row in group)
         what = "duplicate walks" if is_whole else "walks with some identical frames"
         kinds = sorted({roles[row] for row in group} - {"unused"})
-        where = some(recordings[row].where for row in group)
+        where = first_few(recordings[row].where for row in group)
         if len(kinds) > 1:
-            notes.append(Note(where, f"{what} across {' and '.join(kinds)}: {BIASED}", bias=True))
+            notes.append(Note(where, f"{what} across {' and '.join(kinds)}: {BIASED}", Kind.BIAS))
         else:
             notes.append(Note(where, what))
-    return sorted(notes, key=lambda note: not note.bias)
+    return sorted(notes, key=lambda note: note.kind != Kind.BIAS)
 
 
-def alike_names(recordings: Sequence[Recording]) -> list[Note]:
+def alike_names(recordings: Sequence[Recording] | np.ndarray) -> list[Note]:
     """Notes on subjects who may be one person under two spellings."""
     spellings = collections.defaultdict(list)
     for subject in sorted({one.label.subject for one in recordings}):
         spellings[folded_name(subject)].append(subject)
     what = "subjects' names differ only in case or spacing: if they are one person"
     return [
-        Note(some(names), f"{what}, {BIASED}", bias=True)
+        Note(first_few(names), f"{what}, {BIASED}", Kind.BIAS)
         for names in spellings.values()
         if len(names) > 1
     ]

@@ -1,7 +1,5 @@
 """Names for plugins, methods and datasets, and the loading of other people's."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import importlib.metadata
@@ -13,13 +11,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from gerfjax.errors import GerfjaxError, require, unknown
+from gerfjax.core.errors import GerfjaxError, require, unknown
 
 Target = TypeVar("Target")
 ENTRY_POINT_GROUP = "gerfjax.plugins"
 
 
 class Entry(NamedTuple):
+    """What a name stands for, with the kinds of template that a plugin takes and gives."""
+
     target: Any
     summary: str
     takes: str = "any"
@@ -35,12 +35,13 @@ class Registry:
         self._entries: dict[str, Entry] = {}
 
     def add(self, name: str, entry: Entry, *, replace: bool = False) -> None:
+        """Registers an entry under a name that is still free."""
         require(
             isinstance(name, str) and re.fullmatch(r"\w+", name),
             f"A {self.kind} needs a name of letters, digits and underscores, not {name!r}. "
             f'Write register_{self.kind}("my_name").',
         )
-        if not getattr(entry.target, "__module__", "").startswith("gerfjax."):
+        if self.kind == "method" or not (entry.target.__module__ or "").startswith("gerfjax."):
             self._load_builtins()  # so that a clash is reported in the newcomer's code
         require(
             replace or name not in self._entries,
@@ -50,6 +51,7 @@ class Registry:
         self._entries[name] = entry
 
     def entries(self) -> dict[str, Entry]:
+        """Every entry by its name, built-in and installed ones included."""
         self._load_builtins()
         _load_entry_points()
         return self._entries
@@ -58,6 +60,11 @@ class Registry:
         if name not in self.entries():
             raise unknown(self.kind, name, self._entries)
         return self._entries[name]
+
+    def find(self, target: Any) -> tuple[str, Entry]:
+        """The name and entry of a function or class; its own name, if it is not registered."""
+        registered = (pair for pair in self._entries.items() if pair[1].target is target)
+        return next(registered, (target.__name__, Entry(target, "")))
 
     def _load_builtins(self) -> None:
         if self._builtins:
@@ -87,31 +94,92 @@ def _decorator(
 def register_feature(
     name: str, *, gives: str = "any", replace: bool = False
 ) -> Callable[[Target], Target]:
-    """Registers a function from a `Walk` to its template. Keyword defaults become options."""
+    """A decorator that names a feature: a function, or a callable class, from a walk to a template.
+
+    Args:
+        name: For recipes. Keyword arguments with defaults become its options.
+        gives: The kind of template, so that a senseless chain is refused.
+        replace: Whether to replace a feature of that name, as in a notebook.
+
+    Examples:
+        >>> @gerfjax.register_feature("widths")
+        ... def widths(walk):
+        ...     return walk.frames.mean((0, 2)) / 255
+        >>> gerfjax.parse_method("widths/lda").brief
+        'widths/lda'
+    """
     return _decorator(FEATURES, name, "any", gives, replace)
 
 
 def register_transform(
     name: str, *, takes: str = "any", gives: str | None = None, replace: bool = False
 ) -> Callable[[Target], Target]:
-    """Registers a function of one template, or a class with `fit` and `transform`."""
+    """A decorator that names a transform: a function of one template, or a `Transform` class.
+
+    Args:
+        name: For recipes. Keyword arguments with defaults become its options.
+        takes: The kind of template that it needs, so that a senseless chain is refused.
+        gives: The kind that it makes, if that is another.
+        replace: Whether to replace a transform of that name, as in a notebook.
+
+    Examples:
+        >>> @gerfjax.register_transform("root")
+        ... def root(template, *, power=0.5):
+        ...     return template**power
+        >>> print(gerfjax.parse_method("gei/root/euclidean").chains[0].steps[0])
+        root:power=0.5
+    """
     return _decorator(TRANSFORMS, name, takes, gives, replace)
 
 
 def register_metric(
     name: str, *, takes: str = "any", replace: bool = False
 ) -> Callable[[Target], Target]:
-    """Registers a distance between two templates, or a class with `fit`, `embed`, `compare`."""
+    """A decorator that names a metric: a distance between two templates, or a `Metric` class.
+
+    Args:
+        name: For recipes. Keyword arguments with defaults become its options.
+        takes: The kind of template that it needs, so that a senseless chain is refused.
+        replace: Whether to replace a metric of that name, as in a notebook.
+
+    Examples:
+        >>> @gerfjax.register_metric("taxicab")
+        ... def taxicab(first, second):
+        ...     return jnp.abs(first - second).sum()
+        >>> gerfjax.fit_model("gei/taxicab", geis, subjects).distances(geis[:1], geis[:1]).item()
+        0.0
+    """
     return _decorator(METRICS, name, takes, None, replace)
 
 
-def register_method(name: str, recipe: str, summary: str = "", *, replace: bool = False) -> None:
-    """Names a recipe such as ``gei/root/euclidean``."""
-    METHODS.add(name, Entry(recipe, summary or recipe), replace=replace)
+def register_method(name: str, recipe: Any, summary: str = "", *, replace: bool = False) -> None:
+    """Gives a method a name that `--methods` and recipes can use.
+
+    Args:
+        name: Letters, digits and underscores.
+        recipe: Text such as ``gei/root/euclidean``, or what `chain` or `fuse` returns.
+        summary: For `gerfjax list`.
+        replace: Whether to replace a method of that name, as in a notebook.
+
+    Examples:
+        >>> gerfjax.register_method("entropy_lda", gerfjax.chain("gei", "geni", "lda"))
+        >>> gerfjax.parse_method("entropy_lda").brief
+        'gei/geni/lda'
+    """
+    METHODS.add(name, Entry(recipe, summary or getattr(recipe, "brief", recipe)), replace=replace)
 
 
 def register_dataset(dataset: Any, *, replace: bool = False) -> None:
-    """Registers a `Dataset` under its name."""
+    """Makes a `Dataset` known to every command, under its name.
+
+    Args:
+        dataset: Its layouts and protocols.
+        replace: Whether to replace a dataset of that name, as in a notebook.
+
+    Examples:
+        >>> layout = gerfjax.Layout("person(?P<subject>[0-9]+)/(?P<walk>.+)")
+        >>> gerfjax.register_dataset(gerfjax.Dataset("corridor", "Our corridor", {}, [layout]))
+    """
     DATASETS.add(dataset.name, Entry(dataset, dataset.summary), replace=replace)
 
 

@@ -1,20 +1,20 @@
 """Who trains and who is tested, where a split file or the default rule says so."""
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gerfjax.data.leaks import LeakError
-from gerfjax.data.protocol import Names, ProbeSet, Protocol, Select
-from gerfjax.errors import require, some
+from gerfjax.core.errors import first_few, require
+from gerfjax.core.walk import Label, Recording
+from gerfjax.protocols.leaks import LeakError
+from gerfjax.protocols.protocol import Names, ProbeSet, Protocol, Select
 from gerfjax.reading.text import read_json
-from gerfjax.walk import Label, Recording
 
 
 class Split(NamedTuple):
+    """The subjects who train, and those who are tested."""
+
     train: Names
     test: Names
 
@@ -67,6 +67,7 @@ def default_roles(recordings: Sequence[Recording], split: Split | None) -> list[
 
 
 def protocol_of_roles(recordings: Sequence[Recording], summary: str) -> Protocol:
+    """A probe set for each name that the probes give, all against one gallery."""
     names = sorted({one.label.probe_set for one in recordings if one.label.role == "probe"})
     gallery, train = Select(role="gallery"), Select(role="train")
     unnamed = "all" if len(names) <= 1 else "unmarked"
@@ -78,7 +79,8 @@ def protocol_of_roles(recordings: Sequence[Recording], summary: str) -> Protocol
 
 
 def check_disjoint(split: Split) -> None:
+    """Stops if anyone both trains and is tested."""
     if both := sorted(set(split.train) & set(split.test)):
         raise LeakError(
-            f"In both training and test: {some(both)}. Keep each subject to one of them."
+            f"In both training and test: {first_few(both)}. Keep each subject to one of them."
         )

@@ -1,0 +1,1 @@
+"""Padding, tiling, sharding, spilling and caches. No plugin imports it."""

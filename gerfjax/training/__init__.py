@@ -1,0 +1,1 @@
+"""What a plugin learns with: batches of walks, streamed sums and closed forms."""
