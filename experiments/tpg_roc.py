@@ -10,7 +10,7 @@ from gerfjax.cli.command import Command
 def run(**flags: Any) -> None:
     """Runs configs/two_point_gait.py, on any --dataset. The curves are plots/roc.svg and .pdf."""
     flags.setdefault("pdf", True)
-    evaluate.run(str(Path(__file__).parent / "configs" / "two_point_gait.py"), **flags)
+    evaluate.run(config=str(Path(__file__).parent / "configs" / "two_point_gait.py"), **flags)
 
 
 COMMAND = Command(

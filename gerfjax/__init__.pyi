@@ -1,22 +1,21 @@
-from .core.errors import GerfjaxError as GerfjaxError
-from .core.errors import UnusableWalkError as UnusableWalkError
-from .core.method import Method as Method
-from .core.method import chain as chain
-from .core.method import fuse as fuse
-from .core.plugins import Channels as Channels
-from .core.plugins import Feature as Feature
-from .core.plugins import Metric as Metric
-from .core.plugins import Transform as Transform
+from .core.errors import GerfjaxError as GerfjaxError, UnusableWalkError as UnusableWalkError
+from .core.method import Method as Method, chain as chain, fuse as fuse
+from .core.plugins import (
+    Channels as Channels,
+    Feature as Feature,
+    Metric as Metric,
+    Transform as Transform,
+)
 from .core.recipe import parse_method as parse_method
-from .core.registry import register_dataset as register_dataset
-from .core.registry import register_feature as register_feature
-from .core.registry import register_method as register_method
-from .core.registry import register_metric as register_metric
-from .core.registry import register_transform as register_transform
-from .core.table import Frames as Frames
-from .core.table import Table as Table
-from .core.walk import Clip as Clip
-from .core.walk import Walk as Walk
+from .core.registry import (
+    register_dataset as register_dataset,
+    register_feature as register_feature,
+    register_method as register_method,
+    register_metric as register_metric,
+    register_transform as register_transform,
+)
+from .core.table import Frames as Frames, Table as Table
+from .core.walk import Clip as Clip, Walk as Walk
 from .data.builder import prepare as prepare
 from .data.dataset import Dataset as Dataset
 from .evaluation.export import extract as extract
@@ -30,21 +29,16 @@ from .pipeline.fitting import fit_model as fit_model
 from .pipeline.model import Model as Model
 from .preprocessing.alignment import align as align
 from .preprocessing.boxes import walk_from_boxes as walk_from_boxes
-from .protocols.protocol import ProbeSet as ProbeSet
-from .protocols.protocol import Protocol as Protocol
-from .protocols.protocol import Select as Select
+from .protocols.protocol import ProbeSet as ProbeSet, Protocol as Protocol, Select as Select
 from .reading.layout import Layout as Layout
 from .reading.records import from_arrays as from_arrays
 from .recognition.cohort import Cohort as Cohort
 from .recognition.decisions import verify as verify
 from .recognition.enrolment import enroll_all as enroll_all
 from .recognition.gallery import Gallery as Gallery
-from .recognition.model_file import load_model as load_model
-from .recognition.model_file import save_model as save_model
-from .recognition.recogniser import Recogniser as Recogniser
-from .recognition.recogniser import read_walk as read_walk
-from .recognition.training import default_recogniser as default_recogniser
-from .recognition.training import fit as fit
+from .recognition.model_file import load_model as load_model, save_model as save_model
+from .recognition.recogniser import Recogniser as Recogniser, read_walk as read_walk
+from .recognition.training import default_recogniser as default_recogniser, fit as fit
 from .synthetic.film import write_video as write_video
 from .synthetic.people import synthetic_walk as synthetic_walk
 from .training.batches import Batches as Batches

@@ -48,7 +48,6 @@ def _read(path: Path) -> dict[str, Any]:
     require(hasattr(module, "get_config"), f"{path} needs a get_config() that returns a dict.")
     content = dict(module.get_config())
     plugins = Settings.of(plugins=content.get("plugins")).plugins
-    beside = [
-        str(path.parent / name) if (path.parent / name).is_file() else name for name in plugins
-    ]
+    files = {name: path.parent / name for name in plugins}
+    beside = [str(file) if file.is_file() else name for name, file in files.items()]
     return content | {"plugins": [str(path), *beside]}

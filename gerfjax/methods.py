@@ -38,15 +38,10 @@ register_method("gabor_sd_gerf", chain(gei, SdGerf(), *_GABOR_2DLDA), "The GERF 
 # Lombardi et al. 2013, and our whitened version
 register_method("tpg", chain(TwoPointGait(), Aligned()), "Two-Point Gait, Euclidean")
 register_method("tpg_metric", _TPG_METRIC, "Two-Point Gait with learned pair weights")
-register_method(
-    "tpg_gei", fuse(_TPG_METRIC, _GEI, weights=(0.55, 0.45)), "That, fused with the GEI"
-)
+register_method("tpg_gei", fuse(_TPG_METRIC, _GEI, weights=(0.55, 0.45)), "That, fused with a GEI")
 register_method("tpg_gei_lda", fuse(_TPG_METRIC, _GEI_LDA, weights=(0.55, 0.45)), "Or with its LDA")
-register_method(
-    "tpg_whitened",
-    chain(TwoPointGait(blur=1, damping=0.1), fold_steps, Strips()),
-    "Ours: Two-Point Gait, folded and whitened",
-)
+_TPG_WHITENED = chain(TwoPointGait(blur=1, damping=0.1), fold_steps, Strips())
+register_method("tpg_whitened", _TPG_WHITENED, "Ours: Two-Point Gait, folded and whitened")
 
 # The GERF paper's rivals, and its future work
 register_method("fdf", chain(fdf, Euclidean()), "Frequency-domain features")

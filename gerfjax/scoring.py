@@ -5,7 +5,7 @@ Evaluation, tuning, calibration and recognition all come through here.
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from jaxtyping import Float
@@ -20,6 +20,7 @@ from gerfjax.pipeline.model import Model
 from gerfjax.runtime import devices, tiling
 from gerfjax.runtime.computed import Computed
 
+Crowd: TypeAlias = Table | Literal["gallery"] | None
 GALLERY: Literal["gallery"] = "gallery"  # as a crowd: each gallery is its own
 
 
@@ -41,10 +42,7 @@ def in_memory(table: Table) -> Table:
 
 
 def score(
-    model: Model,
-    probes: Table,
-    galleries: Sequence[Table],
-    crowd: Table | Literal["gallery"] | None = None,
+    model: Model, probes: Table, galleries: Sequence[Table], crowd: Crowd = None
 ) -> Iterator[list[Float[np.ndarray, "block gallery"]]]:
     """Distances to each embedded gallery, for one block of embedded probes after another.
 
@@ -71,16 +69,14 @@ def score(
 
 
 def distances(
-    model: Model, probes: Table, gallery: Table, crowd: Literal["gallery"] | None = None
+    model: Model, probes: Table, gallery: Table, crowd: Crowd = None
 ) -> Float[np.ndarray, "probes gallery"]:
     """`score` against one gallery, as one matrix."""
     blocks = [block for (block,) in score(model, probes, [gallery], crowd)]
     return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
 
-def _path_distances(
-    model: Model, probes: Table, galleries: Sequence[Table], at: int
-) -> Float[np.ndarray, "probes gallery"]:
+def _path_distances(model: Model, probes: Table, galleries: Sequence[Table], at: int) -> Any:
     channel = model.paths[at][1]
     placed = tiling.spread_probes(probes.with_data(probes.data[at]))
 

@@ -24,23 +24,17 @@ class Settings:
     data: Any = _field(None, "A folder, an archive or a .csv manifest.")
     dataset: str | None = _field(None, "A dataset's name; leave it out for data of your own.")
     data_dir: str | None = _field(None, "Where prepared datasets lie (~/tensorflow_datasets).")
-    pattern: str | None = _field(
-        None, "A regular expression for walks' paths, with (?P<subject>…)."
-    )
+    pattern: str | None = _field(None, "A regular expression for paths, with (?P<subject>…).")
     fps: float | None = _field(None, "Frames a second of image folders (the dataset's, or 25).")
     subjects: int = _field(60, "How many synthetic subjects.")
-    bvh: str | None = _field(
-        None, "Motion capture for the synthetic walkers: a file, folder or zip."
-    )
+    bvh: str | None = _field(None, "Motion capture for synthetic walkers: a file, folder or zip.")
     size: tuple[int, int] | None = _field(
-        None, "Rows x columns of image templates (128x88, or as prepared)."
+        None, "Rows x columns of images (128x88, or as prepared)."
     )
     protocol: str | None = _field(None, "Who trains, enrols and probes (the dataset's first).")
     split: str | None = _field(None, "A JSON file with the lists TRAIN_SET and TEST_SET.")
     view: str | None = _field(None, "The one camera view to use.")
-    methods: Mapping[str, Any] = _field(
-        "gei,best", "Named methods or recipes, with commas between."
-    )
+    methods: Mapping[str, Any] = _field("gei,best", "Named methods or recipes, comma-separated.")
     set: Mapping[str, Any] = _field(None, "plugin.option=value; repeat it, or put commas between.")
     plugins: tuple[str, ...] = _field(None, "Python files or modules that register plugins.")
     tune: bool = _field(False, "Search each plugin's grid on held-out training subjects.")
@@ -119,10 +113,7 @@ def _methods(value: Any) -> dict[str, Any]:
 
 def _size(value: Any) -> tuple[int, int]:
     rows, columns = map(int, re.split(r"[x×,]", value.lower()) if isinstance(value, str) else value)
-    require(
-        min(rows, columns) >= 16 and max(rows, columns) <= 512,
-        "Each side of size must be from 16 to 512.",
-    )
+    require(16 <= rows <= 512 and 16 <= columns <= 512, "Each side of size must be from 16 to 512.")
     return rows, columns
 
 

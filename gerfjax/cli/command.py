@@ -11,8 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from absl import app, flags
-from absl import logging as absl_logging
+from absl import app, flags, logging as absl_logging
 
 from gerfjax.core.errors import GerfjaxError, require, unknown
 from gerfjax.runtime.cache import keep_compiled_code
@@ -42,7 +41,6 @@ class Command:
     run: Callable[..., Any]
     settings: Sequence[str] = ()
     extra: dict[str, tuple[Any, str]] = dataclasses.field(default_factory=dict)
-    takes_paths: bool = False
 
     def main(self, arguments: Sequence[str] | None = None) -> None:
         """Parses the flags, runs, and exits."""
@@ -56,9 +54,8 @@ class Command:
         values = flags.FlagValues()
         settings = {name: (getattr(Settings, name), help_of(name)) for name in self.settings}
         for name, (default, text) in (settings | self.extra).items():
-            kind, default = (
-                (default, None) if isinstance(default, type) else (type(default), default)
-            )
+            is_type = isinstance(default, type)
+            kind, default = (default, None) if is_type else (type(default), default)
             define: Any = _DEFINERS.get(kind, flags.DEFINE_string)
             define = flags.DEFINE_multi_string if name in REPEATABLE else define
             define(name, default, text, flag_values=values, module_name="Flags")
@@ -70,24 +67,21 @@ class Command:
             print(f"Usage: {self.usage}", inspect.getdoc(self.run), sep="\n\n")
             print(values.module_help("Flags"))
             sys.exit(0)
-        flags.FLAGS["verbosity"].parse(
-            str(absl_logging.WARNING)
-        )  # by default absl would let JAX and TFDS chatter
+        # By default absl would let JAX and TFDS chatter.
+        flags.FLAGS["verbosity"].parse(str(absl_logging.WARNING))
         try:
             paths = flags.FLAGS(values(argv, known_only=True))[1:]  # such as --pdb_post_mortem
         except flags.UnrecognizedFlagError as error:
             raise unknown("flag", f"--{error.flagname}", map("--{}".format, values)) from error
         except flags.Error as error:
             raise GerfjaxError(f"{error}. See --help.") from error
-        require(
-            self.takes_paths or not paths, f"Unexpected {paths[:1]}. Write flags as --name=value."
-        )
+        takes_paths = inspect.getfullargspec(self.run).varargs
+        require(takes_paths or not paths, f"Unexpected {paths[:1]}. Write flags as --name=value.")
         given = {}
         for name in (name for name in values if values[name].present or name in self.extra):
             value, times = values[name].value, values[name].present
-            require(
-                name in REPEATABLE or times < 2, f"--{name} is given {times} times. Give it once."
-            )
+            repeated = f"--{name} is given {times} times. Give it once."
+            require(name in REPEATABLE or times < 2, repeated)
             given[name] = ",".join(value) if isinstance(value, list) else value
         return paths, given
 

@@ -9,12 +9,8 @@ def run(**flags: Any) -> None:
     evaluate.run(dataset="synthetic", **flags)
 
 
-COMMAND = Command(
-    "gerfjax demo",
-    run,
-    ("subjects", "seed", "plugins", "set"),
-    {
-        "methods": ("gei,geni,sd_gerf,gabor_sd_gerf,tpg_whitened,best", "Methods to compare."),
-        "out": ("runs/demo", "Where to write the results."),
-    },
-)
+FLAGS = {
+    "methods": ("gei,geni,sd_gerf,gabor_sd_gerf,tpg_whitened,best", "Methods to compare."),
+    "out": ("runs/demo", "Where to write the results."),
+}
+COMMAND = Command("gerfjax demo", run, ("subjects", "seed", "plugins", "set"), FLAGS)

@@ -14,10 +14,8 @@ def run(*paths: str, gallery: str, model: str | None, subject: str | None, **fla
     """
     settings = resolve(**flags)
     is_many = bool(settings.data or settings.dataset or settings.data_dir)
-    require(
-        bool(paths) == (subject is not None),
-        "Give --subject=NAME and that person's walks together.",
-    )
+    is_paired = bool(paths) == (subject is not None)
+    require(is_paired, "Give --subject=NAME and that person's walks together.")
     require(not (paths and is_many), "Give either --subject and its walks, or --data.")
     require(paths or is_many or model, "Give --subject=NAME and the paths of that person's walks.")
     people = gerfjax.Gallery(gallery, model)
@@ -26,17 +24,10 @@ def run(*paths: str, gallery: str, model: str | None, subject: str | None, **fla
     else:
         added = people.enroll(str(subject), *paths, fps=settings.frame_rate)
     counts = people.people()
-    print(
-        f"Added {added} walks. {gallery} holds {sum(counts.values())} "
-        f"walks of {len(counts)} people."
-    )
+    held = f"{sum(counts.values())} walks of {len(counts)} people"
+    print(f"Added {added} walks. {gallery} holds {held}.")
 
 
-COMMAND = Command(
-    "gerfjax enroll --gallery=FILE [--model=FILE] --subject=NAME PATH...",
-    run,
-    (*(name for name in DATA if name != "size"), "view"),
-    GALLERY
-    | {"model": (str, "A file from `gerfjax fit`."), "subject": (str, "Whose walks these are.")},
-    takes_paths=True,
-)
+USAGE = "gerfjax enroll --gallery=FILE [--model=FILE] --subject=NAME PATH..."
+FLAGS = {"model": (str, "A file from `gerfjax fit`."), "subject": (str, "Whose walks these are.")}
+COMMAND = Command(USAGE, run, [*(name for name in DATA if name != "size"), "view"], GALLERY | FLAGS)

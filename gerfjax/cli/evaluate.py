@@ -5,33 +5,24 @@ from gerfjax.cli.command import DATA, Command
 from gerfjax.config import resolve
 
 
-def run(
-    config: str | None = None,
-    coordinator: str | None = None,
-    hosts: int = 1,
-    host: int = 0,
-    **flags: Any,
-) -> None:
+def run(coordinator: str | None = None, hosts: int = 1, host: int = 0, **flags: Any) -> None:
     """Fits each method on the training subjects, scores the probes, and writes a report."""
     if coordinator:
         from gerfjax.runtime import devices
 
         devices.join(coordinator, hosts, host)
-    out = resolve(config, **flags).out or "runs/latest"
-    results = gerfjax.evaluate(config=config, **flags | {"out": out})
+    out = resolve(**flags).out or "runs/latest"
+    results = gerfjax.evaluate(**flags | {"out": out})
     if host == 0:
         print(f"{results}\n\nWrote {out}/report.html")
 
 
 CHOICES = ("protocol", "split", "view", "methods", "set", "tune")
-COMMAND = Command(
-    "gerfjax evaluate --data=PATH [--dataset=NAME] [--methods=A,B] [--out=DIR]",
-    run,
-    (*DATA, *CHOICES, "out", "pictures", "pdf", "all_scores"),
-    {
-        "config": (str, "A .py file with get_config(), or a run's config.json. Flags override it."),
-        "coordinator": (str, "ADDRESS:PORT of host 0, to share the work between several hosts."),
-        "hosts": (1, "How many hosts run this command."),
-        "host": (0, "Which of them this is, from 0."),
-    },
-)
+USAGE = "gerfjax evaluate --data=PATH [--dataset=NAME] [--methods=A,B] [--out=DIR]"
+FLAGS = {
+    "config": (str, "A .py file with get_config(), or a run's config.json. Flags override it."),
+    "coordinator": (str, "ADDRESS:PORT of host 0, to share the work between several hosts."),
+    "hosts": (1, "How many hosts run this command."),
+    "host": (0, "Which of them this is, from 0."),
+}
+COMMAND = Command(USAGE, run, (*DATA, *CHOICES, "out", "pictures", "pdf", "all_scores"), FLAGS)

@@ -12,14 +12,11 @@ def run(**flags: Any) -> None:
     print(gerfjax.fit(**flags), f"Wrote {flags['out']}", sep="\n")
 
 
-COMMAND = Command(
-    "gerfjax fit --data=PATH [--dataset=NAME] [--method=best] [--out=FILE]",
-    run,
-    (*DATA, "protocol", "split", "view", "set", "tune"),
-    {
-        "method": ("best", "A named method or a recipe."),
-        "fmr": (float, "The false-match rate for its decisions, as a fraction (0.01)."),
-        "out": ("model.safetensors", "The file to write."),
-        "overwrite": (False, "Replace that file if it exists."),
-    },
-)
+USAGE = "gerfjax fit --data=PATH [--dataset=NAME] [--method=best] [--out=FILE]"
+FLAGS = {
+    "method": ("best", "A named method or a recipe."),
+    "fmr": (float, "The false-match rate for its decisions, as a fraction (0.01)."),
+    "out": ("model.safetensors", "The file to write."),
+    "overwrite": (False, "Replace that file if it exists."),
+}
+COMMAND = Command(USAGE, run, (*DATA, "protocol", "split", "view", "set", "tune"), FLAGS)

@@ -22,4 +22,4 @@ def run(*words: str, gallery: str, **flags: Any) -> None:
     print(f"Removed {words[1]} and their {removal.remove(path, words[1])} walks.")
 
 
-COMMAND = Command(USAGE, run, ("plugins",), GALLERY, takes_paths=True)
+COMMAND = Command(USAGE, run, ("plugins",), GALLERY)

@@ -8,17 +8,9 @@ from gerfjax.core.errors import GerfjaxError, require
 from gerfjax.core.progress import track
 
 
-def run(
-    *paths: str,
-    gallery: str,
-    fmr: float | None,
-    cohort: str | None,
-    json: bool,
-    top: int,
-    closed_set: bool,
-    **flags: Any,
-) -> None:
+def run(*paths: str, gallery: str, cohort: str | None, json: bool, **flags: Any) -> None:
     """Ranks the gallery's people for each PATH, and answers with a name, unknown or undecided."""
+    choices = {name: flags.pop(name) for name in ("fmr", "top", "closed_set")}
     fps = resolve(**flags).frame_rate
     require(paths, "Give the path of a video, a folder of masks, a pickle or a GEI.")
     people, failures = gerfjax.Gallery(gallery), []
@@ -26,7 +18,7 @@ def run(
     others = gerfjax.Cohort(cohort, fps) if cohort else None
     for path in track(paths, "Identifying", len(paths)):
         try:
-            answer = people.identify(path, fmr, top, fps, closed_set=closed_set, cohort=others)
+            answer = people.identify(path, fps=fps, cohort=others, **choices)
             fields, text = answer.as_json(), str(answer)
         except GerfjaxError as error:
             failures.append(str(error))
@@ -36,15 +28,9 @@ def run(
     require(not failures, "\nerror: ".join(dict.fromkeys(failures)))
 
 
-COMMAND = Command(
-    "gerfjax identify --gallery=FILE [--closed_set] [--cohort=PATH] [--json] PATH...",
-    run,
-    ("fps", "plugins"),
-    GALLERY
-    | DECISION
-    | {
-        "top": (5, "How many candidates to list."),
-        "closed_set": (False, "Always name the first: everyone who passes is enrolled."),
-    },
-    takes_paths=True,
-)
+USAGE = "gerfjax identify --gallery=FILE [--closed_set] [--cohort=PATH] [--json] PATH..."
+FLAGS = {
+    "top": (5, "How many candidates to list."),
+    "closed_set": (False, "Always name the first: everyone who passes is enrolled."),
+}
+COMMAND = Command(USAGE, run, ("fps", "plugins"), GALLERY | DECISION | FLAGS)

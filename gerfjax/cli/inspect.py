@@ -9,9 +9,6 @@ def run(**flags: Any) -> None:
     print(gerfjax.inspect(**flags))
 
 
-COMMAND = Command(
-    "gerfjax inspect --data=PATH [--dataset=NAME]",
-    run,
-    (*DATA, "protocol", "split", "view"),
-    {"out": ("runs/inspect", "Where to write the tables and the sheet.")},
-)
+USAGE = "gerfjax inspect --data=PATH [--dataset=NAME]"
+FLAGS = {"out": ("runs/inspect", "Where to write the tables and the sheet.")}
+COMMAND = Command(USAGE, run, (*DATA, "protocol", "split", "view"), FLAGS)

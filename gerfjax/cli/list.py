@@ -25,14 +25,10 @@ def run(**flags: Any) -> None:
         "Methods": {name: entry.summary for name, entry in registry.METHODS.entries().items()},
     }
     for plugins in (registry.FEATURES, registry.TRANSFORMS, registry.METRICS):
+        steps = (Step.with_defaults(plugins.kind, *pair) for pair in plugins.entries().items())
         sections[f"{plugins.kind.title()}s"] = {
-            name: " ".join(
-                [
-                    entry.summary,
-                    *(f"{k}={v}" for k, v in Step.with_defaults(plugins.kind, name, entry).options),
-                ]
-            )
-            for name, entry in plugins.entries().items()
+            step.name: " ".join([step.entry.summary, *(f"{k}={v}" for k, v in step.options)])
+            for step in steps
         }
     for title, rows in sections.items():
         print(title, textwrap.indent(tabulate(rows.items(), tablefmt="plain"), "  "), "", sep="\n")

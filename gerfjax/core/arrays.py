@@ -8,6 +8,12 @@ import numpy as np
 from jaxtyping import Float
 
 Array: TypeAlias = jax.Array | np.ndarray
+Template: TypeAlias = Float[Array, "..."]
+Image: TypeAlias = Float[Array, "rows columns"]
+Motion: TypeAlias = Float[Array, "bins pairs dy dx"]  # a Two-Point Gait
+Probes: TypeAlias = Float[Array, "probes ..."]
+Enrolled: TypeAlias = Float[Array, "gallery ..."]
+Distances: TypeAlias = Float[Array, "probes gallery"]
 
 
 @jax.custom_jvp
@@ -35,9 +41,7 @@ def unit(vectors: Float[Array, "*vectors size"]) -> Float[Array, "*vectors size"
     return vectors * jax.lax.rsqrt(jnp.where(squares > 1e-24, squares, 1))
 
 
-def squared_distances(
-    probes: Float[Array, "probes ..."], gallery: Float[Array, "gallery ..."]
-) -> Float[Array, "probes gallery"]:
+def squared_distances(probes: Probes, gallery: Enrolled) -> Distances:
     """By one matrix product, about a point among the probes so that little cancels.
 
     The probes, which meet many tiles of a gallery, are read as they are and never copied.
@@ -51,8 +55,6 @@ def squared_distances(
     return jnp.maximum(probe_squares[:, None] + gallery_squares - 2 * cross, 0)
 
 
-def distances(
-    probes: Float[Array, "probes ..."], gallery: Float[Array, "gallery ..."]
-) -> Float[Array, "probes gallery"]:
+def distances(probes: Probes, gallery: Enrolled) -> Distances:
     """Euclidean distances, which are every metric's default comparison."""
     return root(squared_distances(probes, gallery))

@@ -5,9 +5,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Float
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Distances
 from gerfjax.core.errors import require
 from gerfjax.core.step import Step
 
@@ -38,7 +37,7 @@ class Channel:
             template = step.apply(state, template)
         return template
 
-    def compare(self, probes: Any, gallery: Any) -> Float[Array, "probes gallery"]:
+    def compare(self, probes: Any, gallery: Any) -> Distances:
         """The last step's distances between two stacks of this channel's embeddings."""
         return self.steps[-1].compare(self.states[-1], probes, gallery)
 

@@ -25,6 +25,10 @@ class Note(NamedTuple):
     what: str
     kind: Kind = Kind.DOUBT
 
+    def within(self, where: str) -> "Note":
+        """The same note, placed inside something larger, such as a frame in its walk."""
+        return self._replace(where=f"{where}/{self.where}" if self.where else where)
+
     @property
     def routine(self) -> bool:
         """Whether it is too common to print."""

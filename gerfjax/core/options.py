@@ -37,15 +37,11 @@ def as_text(value: Any) -> str:
 
 def convert(value: Any, parameter: inspect.Parameter, name: str) -> Any:
     """A value, or its text, as the type of the option's default or else of its annotation."""
-    text = (
-        value.strip()
-        if isinstance(value, str)
-        else as_text(getattr(value, "tolist", lambda: value)())
-    )
+    value = value.tolist() if hasattr(value, "tolist") else value  # from NumPy
+    text = value.strip() if isinstance(value, str) else as_text(value)
     annotation = str(parameter.annotation)
-    if text.lower() == "none" and (
-        parameter.default is None or re.search("None|Optional", annotation)
-    ):
+    may_be_none = parameter.default is None or re.search("None|Optional", annotation)
+    if may_be_none and text.lower() == "none":
         return None
     kind: Any = type(parameter.default)
     if parameter.default is None:
@@ -54,9 +50,8 @@ def convert(value: Any, parameter: inspect.Parameter, name: str) -> Any:
     try:
         return _as_kind(literal, text, kind or type(literal))
     except (TypeError, ValueError):
-        raise GerfjaxError(
-            f"{name} must be {_WANTED.get(kind, 'a number')}, not '{text}'."
-        ) from None
+        wanted = _WANTED.get(kind, "a number")
+        raise GerfjaxError(f"{name} must be {wanted}, not '{text}'.") from None
 
 
 def _literal(text: str) -> Any:

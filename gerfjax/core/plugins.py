@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from jaxtyping import Float, Int
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Distances, Image
 from gerfjax.core.walk import Walk
 
 
@@ -56,7 +56,7 @@ class Embeds(Protocol):
 class Compares(Protocol):
     """A metric with a distance of its own. Otherwise it is Euclidean."""
 
-    def compare(self, state: Any, probes: Any, gallery: Any, /) -> Float[Array, "probes gallery"]:
+    def compare(self, state: Any, probes: Any, gallery: Any, /) -> Distances:
         """Distances between two stacks of embeddings; smaller is more alike."""
 
 
@@ -124,7 +124,7 @@ class PlotsState(Protocol):
 class DrawsOutput(Protocol):
     """A transform whose output is no image, but can be laid out as one."""
 
-    def picture(self, output: Any, /) -> Float[Array, "rows columns"]:
+    def picture(self, output: Any, /) -> Image:
         """One template after this step, as an image."""
 
 

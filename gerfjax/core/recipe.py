@@ -70,9 +70,9 @@ def _parse_term(text: str, within: tuple[str, ...]) -> Method:
         chains = _parse_named(parts[0], within).chains
         return Method(tuple(dataclasses.replace(one, rule=rule or one.rule) for one in chains))
     last = parts[-1].split(":")[0]
+    is_transform = last in TRANSFORMS.entries() and last not in METRICS.entries()
     require(
-        last in METRICS.entries() or last not in TRANSFORMS.entries(),
-        f"{text} ends in a transform. End it in a metric, such as /euclidean.",
+        not is_transform, f"{text} ends in a transform. End it in a metric, such as /euclidean."
     )
     return chain(*parts, rule=rule or "sum")
 
@@ -86,10 +86,7 @@ def _parse_named(text: str, within: tuple[str, ...]) -> Method:
         if not owners:
             known = {key for step in method.plugins for key, _ in step.options}
             raise unknown(f"option of {name}", option, known)
-        require(
-            len(owners) == 1,
-            f"{' and '.join(sorted(owners))} each have an option '{option}'. "
-            f"Say which, with --set={min(owners)}.{option}={value}.",
-        )
+        cause = f"{' and '.join(sorted(owners))} each have an option '{option}'"
+        require(len(owners) == 1, f"{cause}. Say which, with --set={min(owners)}.{option}={value}.")
         method = method.edit(_setter(method.plugins, {f"{owners.pop()}.{option}": value}))
     return method

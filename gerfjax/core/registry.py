@@ -43,11 +43,8 @@ class Registry:
         )
         if self.kind == "method" or not (entry.target.__module__ or "").startswith("gerfjax."):
             self._load_builtins()  # so that a clash is reported in the newcomer's code
-        require(
-            replace or name not in self._entries,
-            f"A {self.kind} named '{name}' is already registered. "
-            "Choose another name, or pass replace=True.",
-        )
+        taken = f"A {self.kind} named '{name}' is already registered. Choose another name"
+        require(replace or name not in self._entries, f"{taken}, or pass replace=True.")
         self._entries[name] = entry
 
     def entries(self) -> dict[str, Entry]:
@@ -189,20 +186,18 @@ def _load_entry_points() -> None:
         try:
             point.load()
         except ImportError as error:
-            raise GerfjaxError(
-                f"The installed plugin package '{point.value}' does not import: {error}. "
-                "Repair or uninstall it."
-            ) from error
+            cause = f"The installed plugin package '{point.value}' does not import: {error}"
+            raise GerfjaxError(f"{cause}. Repair or uninstall it.") from error
 
 
 def load_plugins(source: str | Path) -> ModuleType:
     """Runs a Python file, or imports a module, once, so that its decorators take effect."""
     path = Path(source).expanduser()
     if path.suffix != ".py":
+        package = str(source).split(".")[0]
+        is_installed = re.fullmatch(r"\w+", package) and importlib.util.find_spec(package)
         require(
-            re.fullmatch(r"\w+", package := str(source).split(".")[0])
-            and importlib.util.find_spec(package),
-            f"{source}: neither a .py file nor an installed module. Check the name.",
+            is_installed, f"{source}: neither a .py file nor an installed module. Check the name."
         )
         return importlib.import_module(str(source))
     require(path.is_file(), f"{path}: no such file. Check the path.")

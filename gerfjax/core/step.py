@@ -9,10 +9,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Float
 
 from gerfjax.core import options, plugins
-from gerfjax.core.arrays import Array, distances
+from gerfjax.core.arrays import Distances, distances
 from gerfjax.core.errors import GerfjaxError, require, unknown
 from gerfjax.core.registry import Entry, Registry
 
@@ -124,7 +123,7 @@ class Step:
         require(is_arrays, f"The {self.kind} '{self.name}' must return an array, or a pytree.")
         return in_float32(out, jnp)
 
-    def compare(self, state: Any, probes: Any, gallery: Any) -> Float[Array, "probes gallery"]:
+    def compare(self, state: Any, probes: Any, gallery: Any) -> Distances:
         """A metric's distances between two stacks of embeddings."""
         with full_precision():
             if self.is_function:
@@ -136,10 +135,9 @@ class Step:
                 is_array = hasattr(probes, "shape")
                 require(is_array, f"The metric '{self.name}' needs a `compare` for its pytrees.")
                 out = distances(probes, gallery)
-        require(
-            out.shape == tuple(len(jax.tree.leaves(side)[0]) for side in (probes, gallery)),
-            f"The metric '{self.name}' must give one number for each probe and gallery walk.",
-        )
+        shape = tuple(len(jax.tree.leaves(side)[0]) for side in (probes, gallery))
+        wanted = "must give one number for each probe and gallery walk"
+        require(out.shape == shape, f"The metric '{self.name}' {wanted}.")
         return out.astype(jnp.float32)
 
 
@@ -154,9 +152,7 @@ def in_float32(template: Any, numpy: Any) -> Any:
 def split_options(text: str) -> tuple[str, dict[str, str]]:
     """The name and the options of ``name:option=value:…``."""
     name, *settings = options.split(text.strip(), ":")
-    require(
-        all("=" in setting for setting in settings), f"{text}: write each option as :name=value."
-    )
+    require(all("=" in one for one in settings), f"{text}: write each option as :name=value.")
     return name, dict(setting.split("=", 1) for setting in settings)
 
 
@@ -176,7 +172,5 @@ def _check_contract(kind: str, plugin: Any) -> None:
                 "or start it with an underscore if it is a helper."
             )
     is_plain_euclidean = kind == "metric" and not others
-    require(
-        isinstance(plugin, protocol) or is_plain_euclidean,
-        f"The {kind} is a class, so it needs a method named {' or '.join(needed)}.",
-    )
+    lacking = f"The {kind} is a class, so it needs a method named {' or '.join(needed)}."
+    require(isinstance(plugin, protocol) or is_plain_euclidean, lacking)

@@ -6,7 +6,7 @@ import itertools
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import natsort
 import numpy as np
@@ -16,6 +16,10 @@ from gerfjax.core.notes import Note
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 
 Size = tuple[int, int]  # rows, columns
+Picture: TypeAlias = UInt8[np.ndarray, "_rows _columns"]  # of any size, even within one list
+Pictures: TypeAlias = UInt8[np.ndarray, "frames rows columns"]
+Numbers: TypeAlias = Int[np.ndarray, " frames"]  # each frame's place in its recording
+Rows: TypeAlias = Int[np.ndarray, " _rows"]  # of a table
 STILL = "no gait cycle: the clip is still, or its motion does not repeat"
 LABELS = ("subject", "walk", "view", "role", "probe_set")  # that every walk has, if only blank
 MAX_FRAMES = 20_000  # in one walk
@@ -35,10 +39,10 @@ class Clip:
         (128, 88)
     """
 
-    masks: Sequence[UInt8[np.ndarray, "rows columns"]] | UInt8[np.ndarray, "frames rows columns"]
+    masks: Sequence[Picture] | Pictures
     fps: float = DEFAULT_FPS
-    numbers: Int[np.ndarray, " frames"] | None = None  # frame numbers; by default 0, 1, 2, …
-    grey: Sequence[UInt8[np.ndarray, "rows columns"]] | None = None
+    numbers: Numbers | None = None  # frame numbers; by default 0, 1, 2, …
+    grey: Sequence[Picture] | None = None
     averaged: bool = False  # the only mask is a ready GEI
     short: bool = False  # and it was averaged over less than a cycle
     segmented: bool = False  # by us, from video: free of specks, but a still shape may be a flaw
@@ -69,12 +73,12 @@ class Walk:
         True
     """
 
-    frames: UInt8[np.ndarray, "frames rows columns"]
-    numbers: Int[np.ndarray, " frames"]
+    frames: Pictures
+    numbers: Numbers
     fps: float = DEFAULT_FPS
     period: float | None = None  # frames in a cycle of two steps
     size: Size = DEFAULT_SIZE  # of the image templates to make from it
-    grey: UInt8[np.ndarray, "frames rows columns"] | None = None
+    grey: Pictures | None = None
     averaged: bool = False
     short: bool = False
     notes: tuple[Note, ...] = ()
@@ -155,13 +159,16 @@ class Recording(NamedTuple):
     source: Source | None = None  # None for walks that are drawn, or in memory
 
 
-def runs_of(numbers: Int[np.ndarray, " frames"]) -> list[slice]:
+Recordings: TypeAlias = Sequence[Recording] | np.ndarray
+
+
+def runs_of(numbers: Numbers) -> list[slice]:
     """The stretches of consecutive numbers."""
     edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
-def spans(numbers: Int[np.ndarray, " frames"]) -> str:
+def spans(numbers: Numbers) -> str:
     """Frame numbers as text, such as ``3–9, 12``."""
     ends = ((numbers[run][0], numbers[run][-1]) for run in runs_of(numbers))
     return ", ".join(f"{a}" if a == b else f"{a}–{b}" for a, b in ends)

@@ -86,9 +86,8 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
 
     def download_and_prepare(self, *, download_config: Any = None, **keywords: Any) -> None:
         """As TFDS's, but never looking for a copy on the network."""
-        config = dataclasses.replace(
-            download_config or tfds.download.DownloadConfig(), try_download_gcs=False
-        )
+        config = download_config or tfds.download.DownloadConfig()
+        config = dataclasses.replace(config, try_download_gcs=False)
         super().download_and_prepare(download_config=config, **keywords)
 
     def _example_writer(self) -> Any:
@@ -114,43 +113,33 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
 
         def shard(start: int) -> Iterator[tuple[int, dict[str, Any]]]:
             row = 0
-            for recording, (walk, templates, its_notes, problem) in zip(
-                recordings[start : start + size], readings, strict=False
-            ):
+            pairs = zip(recordings[start : start + size], readings, strict=False)
+            for recording, (walk, templates, its_notes, problem) in pairs:
                 self.notes += its_notes
                 entry = {"label": recording.label, "shard": start // size}
                 if walk is None:
                     entries.append(entry | {"row": None, "problem": problem})
                     continue
                 entries.append(entry | {"row": row, "notes": walk.notes})
-                require(
-                    config != SILHOUETTES or not walk.averaged,
-                    f"{recording.where} is a GEI. Prepare {self.name}/gei.",
-                )
+                is_kept_whole = config != SILHOUETTES or not walk.averaged
+                require(is_kept_whole, f"{recording.where} is a GEI. Prepare {self.name}/gei.")
                 labels = dict(zip(LABELS, recording.label, strict=False))
                 yield start + row, labels | _fields(walk, templates.get(gei))
                 row += 1
             if len(entries) == len(recordings):
-                require(
-                    any(e["row"] is not None for e in entries),
-                    "No walk can be read. Try `gerfjax inspect`.",
-                )
+                any_read = any(entry["row"] is not None for entry in entries)
+                require(any_read, "No walk can be read. Try `gerfjax inspect`.")
                 prepared.write_index(Path(self.data_dir), template_size, entries, notes)
 
-        return {
-            prepared.SPLIT: [functools.partial(shard, at) for at in range(0, len(recordings), size)]
-        }
+        starts = range(0, len(recordings), size)
+        return {prepared.SPLIT: [functools.partial(shard, start) for start in starts]}
 
 
 def _fields(walk: Walk, energy: np.ndarray | None) -> dict[str, Any]:
     if energy is not None:
         return {"gei": np.rint(255 * energy).astype(np.uint8), "short": walk.is_short}
-    return {
-        "frames": walk.frames,
-        "numbers": walk.numbers.astype(np.int64),
-        "fps": walk.fps,
-        "period": walk.period or 0.0,
-    }
+    timing = {"fps": walk.fps, "period": walk.period or 0.0}
+    return {"frames": walk.frames, "numbers": walk.numbers.astype(np.int64)} | timing
 
 
 @functools.cache
@@ -191,12 +180,10 @@ def prepare(data: Any = None, **settings: Any) -> Path:
     config = config or dataset.configs[0]
     require(data or not dataset.layouts, f"Give --data. {dataset.instructions}")
     folder = prepared.folder_of(dataset, config, resolved.data_dir)
-    require(
-        not folder.exists(), f"{folder} is prepared already. Delete it, or give another --data_dir."
-    )
-    builder = builder_class(dataset.name)(
-        settings=resolved, config=config, data_dir=folder.parents[2]
-    )
+    exists = f"{folder} is prepared already. Delete it, or give another --data_dir."
+    require(not folder.exists(), exists)
+    root = folder.parents[2]
+    builder = builder_class(dataset.name)(settings=resolved, config=config, data_dir=root)
     # Nothing is downloaded, but TFDS would say so, and make a folder for it.
     with tempfile.TemporaryDirectory() as unused, contextlib.redirect_stdout(io.StringIO()):
         builder.download_and_prepare(download_dir=unused)

@@ -88,9 +88,7 @@ def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found
         expected = f"No path there ends like the pattern {settings.pattern}."
     elif dataset:
         found = match_layouts(folders, dataset.layouts, fps)
-        expected = (
-            f"Those of {dataset.name} lie like {dataset.example}; if yours differ, give --pattern."
-        )
+        expected = f"Those of {dataset.name} lie like {dataset.example}; if not, give --pattern."
     else:
         found = find_own(folders, fps)
         expected = "Lay them out as subject/walk/frames, subject/video or subject/GEI."

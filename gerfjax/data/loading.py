@@ -38,10 +38,8 @@ def protocol_name(settings: Settings) -> str:
     dataset, config = named_dataset(settings.dataset) if settings.dataset else (None, None)
     known = [*(dataset.protocols if dataset else ()), DEFAULT_PROTOCOL]
     name = settings.protocol or (config if config in known else known[0])
-    require(
-        dataset or name in known,
-        f"The protocol '{name}' belongs to a dataset. Name it too, as in --dataset=casia_b.",
-    )
+    lone = f"The protocol '{name}' belongs to a dataset. Name it too, as in --dataset=casia_b."
+    require(dataset or name in known, lone)
     if name not in known:
         raise unknown(f"protocol of {settings.dataset}", str(name), known)
     return str(name)
@@ -58,9 +56,8 @@ def _protocol_for(
 ) -> tuple[Protocol, list[Recording], splits.Split | None]:
     """The protocol, the recordings with any roles that it gives them, and the split file."""
     name, subjects = protocol_name(settings), {one.label.subject for one in recordings}
-    split = (
-        splits.read_split(Path(settings.split).expanduser(), subjects) if settings.split else None
-    )
+    file = settings.split
+    split = splits.read_split(Path(file).expanduser(), subjects) if file else None
     if name != DEFAULT_PROTOCOL:
         protocol = named_dataset(str(settings.dataset))[0].protocols[name]
     elif any(one.label.role for one in recordings):
@@ -68,17 +65,11 @@ def _protocol_for(
         protocol = splits.protocol_of_roles(recordings, "the roles that the data gives")
     else:
         recordings = splits.default_roles(recordings, split)
-        who = (
-            "the split file's subjects train"
-            if split
-            else "the first third of the subjects train, if there are six"
-        )
-        marked = any(one.label.probe_set for one in recordings)
-        what = (
-            "walks with a probe set are probes"
-            if marked
-            else "the first half of a test subject's walks are gallery"
-        )
+        who = "the first third of the subjects train, if there are six"
+        who = "the split file's subjects train" if split else who
+        what = "the first half of a test subject's walks are gallery"
+        if any(one.label.probe_set for one in recordings):
+            what = "walks with a probe set are probes"
         protocol = splits.protocol_of_roles(recordings, f"{who}; {what}")
     return protocol, recordings, split
 

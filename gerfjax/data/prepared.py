@@ -28,6 +28,7 @@ from gerfjax.settings import DEFAULT_SIZE, Settings
 FORMAT_VERSION = 2
 INDEX = "walks.json"
 SPLIT = "walks"  # who trains is a protocol's business, so there is one split
+AGAIN = "Delete it and prepare it again."
 _reading = threading.Lock()
 
 
@@ -35,18 +36,12 @@ def features(config: str) -> Any:
     """The fields of an example. Reading uses these, since TFDS imports what features.json names."""
     packed = functools.partial(tfds.features.Tensor, dtype=np.uint8, encoding="zlib")
     fields: dict[str, Any] = {name: tfds.features.Text() for name in LABELS}
-    if config != SILHOUETTES:
-        return tfds.features.FeaturesDict(
-            fields | {"gei": packed(shape=(None, None)), "short": np.bool_}
-        )
+    if config == SILHOUETTES:
+        fields["frames"] = packed(shape=(None, None, None))
+        fields["numbers"] = tfds.features.Tensor(shape=(None,), dtype=np.int64)
+        return tfds.features.FeaturesDict(fields | {"fps": np.float32, "period": np.float32})
     return tfds.features.FeaturesDict(
-        fields
-        | {
-            "frames": packed(shape=(None, None, None)),
-            "numbers": tfds.features.Tensor(shape=(None,), dtype=np.int64),
-            "fps": np.float32,
-            "period": np.float32,
-        }
+        fields | {"gei": packed(shape=(None, None)), "short": np.bool_}
     )
 
 
@@ -80,10 +75,8 @@ def read(folder: Path, wanted: Size | None) -> Found:
     index, config = read_json(folder / INDEX), folder.parent.name
     try:
         version = index["format_version"]
-        require(
-            version <= FORMAT_VERSION,
-            f"{folder} was prepared by a newer gerfjax. Upgrade, or prepare it again.",
-        )
+        newer = f"{folder} was prepared by a newer gerfjax. Upgrade, or prepare it again."
+        require(version <= FORMAT_VERSION, newer)
         shards = checked_shards(folder, index["walks"])
         recordings = []
         for entry in index["walks"]:
@@ -98,7 +91,7 @@ def read(folder: Path, wanted: Size | None) -> Found:
             size = Settings.of(size=index["size"]).size or DEFAULT_SIZE
         notes = [_note(*note) for note in index["notes"]]
     except (KeyError, IndexError, TypeError, StopIteration) as error:
-        raise GerfjaxError(f"{folder} is damaged. Delete it and prepare it again.") from error
+        raise GerfjaxError(f"{folder} is damaged. {AGAIN}") from error
     require(
         wanted in (None, size),
         f"{folder} was prepared at {size[0]}x{size[1]}, and resampling it would change the "
@@ -134,9 +127,7 @@ def checked_shards(folder: Path, walks: list[dict[str, Any]]) -> list[Path]:
     try:
         stored = [pyarrow.parquet.read_metadata(shard).num_rows for shard in shards]
     except (OSError, pyarrow.ArrowException) as error:
-        raise GerfjaxError(
-            f"{folder} has a missing or damaged shard. Delete it and prepare it again."
-        ) from error
+        raise GerfjaxError(f"{folder} has a missing or damaged shard. {AGAIN}") from error
     require(
         stored == [listed[at] for at in range(count)],
         f"{folder} holds {sum(stored)} of its {listed.total()} walks: gerfjax 0.1 lost the rest "
@@ -161,9 +152,9 @@ def _load(shard: Path, config: str, version: int, entry: dict[str, Any]) -> Clip
         raise GerfjaxError(
             f"{shard} is damaged. Delete its folder and prepare it again."
         ) from error
+    is_listed = [record[field].decode() for field in LABELS] == entry["label"][: len(LABELS)]
     require(
-        [record[field].decode() for field in LABELS] == entry["label"][: len(LABELS)],
-        f"{shard} holds other walks than its index says. Delete its folder and prepare it again.",
+        is_listed, f"{shard.parent}: {shard.name} holds other walks than its index says. {AGAIN}"
     )
     walk = load_record(record, 0)
     if version == 1 and isinstance(walk, Walk):

@@ -34,15 +34,9 @@ MAX_SAVED_SCORES = 25_000_000
 UNFINISHED, EARLIER = ".unfinished", "earlier"
 CONFIG = "config.json"
 PLOTS = ("det", "roc", "cmc", "responses")
-FILES = (
-    "results.csv",
-    "results.tex",
-    "cells.csv",
-    "notes.csv",
-    "report.html",
-    *(f"plots/{name}.{suffix}" for name in PLOTS for suffix in ("svg", "pdf")),
-    CONFIG,  # last to leave, since it shows that the others are a run's
-)
+TABLES = ("results.csv", "results.tex", "cells.csv", "notes.csv", "report.html")
+DRAWINGS = tuple(f"plots/{name}.{suffix}" for name in PLOTS for suffix in ("svg", "pdf"))
+FILES = (*TABLES, *DRAWINGS, CONFIG)  # the config leaves last: it shows that the rest are a run's
 
 
 def file_name(text: str) -> str:
@@ -55,9 +49,8 @@ def file_name(text: str) -> str:
 def fingerprint(name: str, method: Method, plan: Plan, templates: Table, settings: Settings) -> str:
     """Changes with anything that could change a method's outcome, other than code."""
     choices = (settings.seed, settings.tune, settings.pictures, settings.all_scores)
-    digest = hashlib.sha256(
-        repr((gerfjax.__version__, name, str(method), choices, plan.protocol)).encode()
-    )
+    run = gerfjax.__version__, name, str(method), choices, plan.protocol
+    digest = hashlib.sha256(repr(run).encode())
     digest.update(repr([one.label for one in plan.walks.data]).encode())
     digest.update(templates.labels[SHORT].tobytes())
     for feature in method.features:
@@ -123,9 +116,8 @@ class RunFolder:
         blocking = [self.path / name for name in ("plots", "scores", EARLIER)]
         taken = {path for path in wanted if path.exists()} - set(self.earlier_files())
         taken |= {path for path in blocking if path.is_file()}
-        require(
-            not taken, f"{first_few(sorted(taken))}: no run wrote this. Give --out another folder."
-        )
+        remedy = "Give --out another folder."
+        require(not taken, f"{first_few(sorted(taken))}: no run wrote this. {remedy}")
 
     def work(self, key: str) -> Path:
         """A hidden folder for work in progress."""
@@ -172,20 +164,10 @@ class RunFolder:
             shutil.rmtree(self.work(key))
             return None
         fields, images = arrays[: len(Figures._fields)], arrays[len(Figures._fields) :]
-        rows = {
-            name: Row(probes, gallery, distinct, Figures(*figures))
-            for (name, (probes, gallery, distinct)), *figures in zip(
-                counts.items(), *fields, strict=True
-            )
-        }
-        return Outcome(
-            recipes,
-            rows,
-            [Miss(*m) for m in misses],
-            [*map(Curves, axes, images)],
-            images[len(axes) :],
-            seconds,
-        )
+        figures = map(Figures, *fields)
+        rows = {name: Row(*own, figures=next(figures)) for name, own in counts.items()}  # type: ignore[misc]
+        curves, examples = [*map(Curves, axes, images)], images[len(axes) :]
+        return Outcome(recipes, rows, [*map(Miss._make, misses)], curves, examples, seconds)
 
     @contextlib.contextmanager
     def publishing(self, keys: list[str]) -> Iterator[Path]:

@@ -38,20 +38,15 @@ class Matrix(NamedTuple):
 
 
 def run_method(
-    method: Method,
-    plan: Plan,
-    templates: Table,
-    settings: Settings,
-    keep: Callable[[Matrix], None],
+    method: Method, plan: Plan, templates: Table, settings: Settings, keep: Callable[[Matrix], None]
 ) -> Outcome:
     """Fits and scores one method in every round of a plan. `keep` gets each score matrix."""
     start = time.perf_counter()
     subjects = numbered_labels(templates.subjects)
     tested = np.unique(subjects[np.concatenate([round_.probes for round_ in plan.rounds])])
     # Subjects who probe come first, and are the trials that intervals count.
-    subjects = np.where(
-        np.isin(subjects, tested), np.searchsorted(tested, subjects), len(tested) + subjects
-    )
+    places = np.searchsorted(tested, subjects)
+    subjects = np.where(np.isin(subjects, tested), places, len(tested) + subjects)
     recipes, rows, misses = [], {}, []
     for round_ in plan.rounds:
         training = trainable(templates, method, round_.train)
@@ -67,14 +62,11 @@ def run_method(
                 rows[name] = Row(len(probes), len(matrix.gallery), len(probes), figures)
                 misses += _misses(matches, probes, matrix.gallery)
     worst = {miss.probe: miss for miss in sorted(misses, key=lambda miss: miss.margin)}
-    return Outcome(
-        recipes,
-        rows | _means(plan, rows),
-        sorted(worst.values(), key=lambda miss: -miss.margin)[:WORST_MISSES],
-        illustrations.curves(model),
-        illustrations.examples(model, templates, round_) if settings.pictures else [],
-        time.perf_counter() - start,
-    )
+    misses = sorted(worst.values(), key=lambda miss: -miss.margin)[:WORST_MISSES]
+    curves = illustrations.curves(model)
+    examples = illustrations.examples(model, templates, round_) if settings.pictures else []
+    seconds = time.perf_counter() - start
+    return Outcome(recipes, rows | _means(plan, rows), misses, curves, examples, seconds)
 
 
 def _score(model: Model, round_: Round, templates: Table, is_one_of_many: bool) -> list[Matrix]:
@@ -111,9 +103,8 @@ def _misses(matches: Matches, probes: np.ndarray, gallery: np.ndarray) -> list[M
     misses = []
     for at in missed[np.argsort(-matches.margin[missed])[:WORST_MISSES]]:
         true, false = gallery[matches.columns[at]].tolist()
-        misses.append(
-            Miss(int(probes[at]), true, false, int(matches.rank[at]), float(matches.margin[at]))
-        )
+        rank, margin = int(matches.rank[at]), float(matches.margin[at])
+        misses.append(Miss(int(probes[at]), true, false, rank, margin))
     return misses
 
 
@@ -157,7 +148,5 @@ def _unmatched(plan: Plan, is_readable: Bool[np.ndarray, " walks"]) -> list[Note
             enrolled = np.isin(subjects[probes], subjects[gallery[is_readable[gallery]]])
             reasons |= dict.fromkeys(probes[~enrolled].tolist(), "its subject has no gallery walk")
             reasons |= dict.fromkeys(probes[~is_readable[probes]].tolist(), "it gives no template")
-    return [
-        Note(plan.walks.data[row].where, f"counts as a miss: {why}")
-        for row, why in sorted(reasons.items())
-    ]
+    missed = sorted(reasons.items())
+    return [Note(plan.walks.data[row].where, f"counts as a miss: {why}") for row, why in missed]

@@ -40,23 +40,14 @@ class Inspection:
         lines = [f"{counts}; {len(labels) - len(frames)} cannot be used."]
         if views:
             lines[0] += f" Views: {', '.join(views)}."
-        for title, values, form in (
-            ("Usable frames", frames, ".0f"),
-            ("Period in seconds", periods, ".2f"),
-        ):
-            if values:
-                low, middle, high = (
-                    format(value, form) for value in np.percentile(values, [0, 50, 100])
-                )
-                lines.append(
-                    f"{title}: {low} to {high}, median {middle}, over {len(values)} walks."
-                )
+        spreads = ("Usable frames", frames, ".0f"), ("Period in seconds", periods, ".2f")
+        for title, values, form in (spread for spread in spreads if spread[1]):
+            low, middle, high = (format(one, form) for one in np.percentile(values, [0, 50, 100]))
+            lines.append(f"{title}: {low} to {high}, median {middle}, over {len(values)} walks.")
         serious = [note for note in self.notes if not note.routine]
         lines += [f"{note.where}: {note.what}" for note in serious]
         if routine := len(self.notes) - len(serious):
-            lines.append(
-                f"{routine} more notes list the blank and partial frames that are left out."
-            )
+            lines.append(f"{routine} more notes list the blank and partial frames left out.")
         if self.folder:
             lines.append(f"Wrote walks.csv, notes.csv and sheet.png to {self.folder}")
         return "\n".join(lines)
@@ -96,9 +87,8 @@ def inspect(data: Any = None, **settings: Any) -> Inspection:
         walks.append((label, len(walk.frames) if walk else 0, period))
         if walk and row in shown:
             strips.append(_strip(label, walk))
-    notes += alike_names(recordings) + shared_content(
-        recordings, hashes, [roles.get(one.label[:3], "unused") for one in recordings]
-    )
+    own_roles = [roles.get(one.label[:3], "unused") for one in recordings]
+    notes += alike_names(recordings) + shared_content(recordings, hashes, own_roles)
     inspection = Inspection(walks, notes, _sheet(strips))
     return _save(inspection, Path(resolved.out).expanduser()) if resolved.out else inspection
 
@@ -109,21 +99,13 @@ def _strip(label: Label, walk: Walk) -> UInt8[np.ndarray, "rows columns 3"]:
     tiles = [np.dstack([walk.portrait()] * 3)]
     for frame in np.linspace(0, len(walk.frames) - 1, SHEET_FRAMES).round().astype(int):
         mask = walk.frames[frame][..., None] * float(not walk.averaged)
-        tiles.append(
-            mask * [1, 1, 1]
-            if walk.grey is None
-            else 0.75 * walk.grey[frame][..., None] + mask * [0, 0.1, 0.5]
-        )
-    strip = np.hstack(
-        [
-            cv2.resize(tile.clip(0, 255).astype(np.uint8), size, interpolation=cv2.INTER_AREA)
-            for tile in tiles
-        ]
-    )
+        behind = 0 if walk.grey is None else 0.75 * walk.grey[frame][..., None]
+        tiles.append(behind + mask * ([1, 1, 1] if walk.grey is None else [0, 0.1, 0.5]))
+    pictures = np.clip(tiles, 0, 255).astype(np.uint8)
+    strip = np.hstack([cv2.resize(one, size, interpolation=cv2.INTER_AREA) for one in pictures])
     strip = np.pad(strip, ((18, 4), (0, 8), (0, 0)), constant_values=255)
-    return cv2.putText(
-        strip, str(label), (2, 13), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
-    )
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    return cv2.putText(strip, str(label), (2, 13), font, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
 
 
 def _sheet(strips: list[np.ndarray]) -> UInt8[np.ndarray, "rows columns 3"]:
@@ -137,10 +119,8 @@ def _save(inspection: Inspection, folder: Path) -> Inspection:
     require(not folder.is_file(), f"{folder} is a file. Give --out a folder.")
     if any((folder / name).exists() for name in ("walks.csv", "notes.csv", "sheet.png")):
         folder = fresh_name(folder)
-    rows = (
-        [*label[:3], frames, period and round(period, 3)]
-        for label, frames, period in inspection.walks
-    )
+    walks = inspection.walks
+    rows = ([*label[:3], frames, period and round(period, 3)] for label, frames, period in walks)
     write_csv(folder / "walks.csv", ["subject", "walk", "view", "frames", "period_seconds"], rows)
     write_csv(folder / "notes.csv", ["where", "what"], (note[:2] for note in inspection.notes))
     with atomic(folder / "sheet.png") as draft:

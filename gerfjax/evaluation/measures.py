@@ -102,9 +102,7 @@ def _first_pass(
     distances, normalised = both
     sides = [np.where(same, distances, np.inf), np.where(same, np.inf, distances)]
     columns = np.column_stack([side.argmin(1) for side in sides])
-    nearest = np.column_stack(
-        [side[np.arange(len(same)), at] for side, at in zip(sides, columns.T, strict=True)]
-    )
+    nearest = np.column_stack([side.min(1) for side in sides])
     with np.errstate(invalid="ignore"):
         margin = -np.diff(np.take_along_axis(normalised, columns, 1))[:, 0]
     rank, precision = rates.ranks(distances, same, starts), rates.average_precision(distances, same)
@@ -122,10 +120,8 @@ def _curves(scores: Scores, genuine: Float[np.ndarray, "2 pairs"]) -> list[rates
     pairs = genuine.shape[1]
     others = len(scores.rows) * len(scores.gallery_subjects) - pairs
     true = map(rates.accepted, genuine, thresholds)
-    return [
-        rates.curve_of(own / pairs, (total - own) / others)
-        for own, total in zip(true, totals, strict=True)
-    ]
+    both = zip(true, totals, strict=True)
+    return [rates.curve_of(own / pairs, (total - own) / others) for own, total in both]
 
 
 def _misses_at_eer(

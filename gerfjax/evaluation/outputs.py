@@ -5,6 +5,7 @@ import json
 import math
 import platform
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,63 +20,37 @@ from gerfjax.evaluation.report import render_report
 from gerfjax.evaluation.results import COMPARED, TITLES, Results, rate
 from gerfjax.files import write_csv
 
-_LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "–": "--",
-    "[": "{[}",
-    "*": "{*}",
-}
+LIBRARIES = ("jax", "jaxlib", "numpy", "scipy")
+_WORDS = "backslash", "asciitilde", "asciicircum", "less", "greater", "bar"
+_LATEX = {sign: rf"\text{word}{{}}" for sign, word in zip("\\~^<>|", _WORDS, strict=True)}
+_LATEX |= {sign: rf"\{sign}" for sign in "&%$#_{}"} | {"–": "--", "[": "{[}", "*": "{*}"}
 
 
 def write_outputs(results: Results, folder: Path) -> None:
     """Writes the tables, the config, the plots and the report."""
-    records = results.records
-    write_csv(
-        folder / "results.csv", list(records[0]), ([*map(_cell, r.values())] for r in records)
-    )
-    cells = [
-        [
-            method,
-            table,
-            probe,
-            gallery,
-            row.probes,
-            row.gallery,
-            *map(_cell, row.figures.values.tolist()),
-            results.bias,
-        ]
-        for method in results.outcomes
-        for table, grid in results.tables(method).items()
-        for probe, rows in grid.items()
-        for gallery, row in rows.items()
-    ]
-    if cells:
-        header = [
-            "method",
-            "table",
-            "probe_at",
-            "gallery_at",
-            "probes",
-            "gallery",
-            *MEASURES,
-            "warning",
-        ]
-        write_csv(folder / "cells.csv", header, cells)
+    rows = ([*map(_cell, record.values())] for record in results.records)
+    write_csv(folder / "results.csv", list(results.records[0]), rows)
+    if cells := list(_cells(results)):
+        header = ["method", "table", "probe_at", "gallery_at", "probes", "gallery"]
+        write_csv(folder / "cells.csv", [*header, *MEASURES, "warning"], cells)
     write_csv(folder / "notes.csv", ["where", "what"], (note[:2] for note in results.notes))
-    config = _config(results)
-    (folder / "config.json").write_text(
-        json.dumps(config, indent=2, default=str) + "\n", encoding="utf-8"
-    )
-    (folder / "results.tex").write_text(latex_table(results), encoding="utf-8")
-    drawn = plots.write_plots(results, folder / "plots")
-    (folder / "report.html").write_text(
-        render_report(results, drawn, config[RECORD]), encoding="utf-8"
-    )
+    config, drawn = _config(results), plots.write_plots(results, folder / "plots")
+    texts = {
+        "config.json": json.dumps(config, indent=2, default=str) + "\n",
+        "results.tex": latex_table(results),
+        "report.html": render_report(results, drawn, config[RECORD]),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _cells(results: Results) -> Iterator[list[Any]]:
+    """A row for each cell of each of the protocol's tables."""
+    for method in results.outcomes:
+        for table, grid in results.tables(method).items():
+            for probe, gallery, row in ((a, b, grid[a][b]) for a in grid for b in grid[a]):
+                figures = map(_cell, row.figures.values.tolist())
+                yield [method, table, probe, gallery, *row[:2], *figures, results.bias]
 
 
 def _cell(value: Any) -> Any:
@@ -83,22 +58,15 @@ def _cell(value: Any) -> Any:
 
 
 def _config(results: Results) -> dict[str, Any]:
-    versions = {
-        name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy", "scipy")
-    }
+    versions = {"gerfjax": gerfjax.__version__, "python": platform.python_version()}
+    versions |= {name: importlib.metadata.version(name) for name in LIBRARIES}
     record = {
         "recipes": {name: outcome.recipes for name, outcome in results.outcomes.items()},
-        "versions": {
-            "gerfjax": gerfjax.__version__,
-            "python": platform.python_version(),
-            **versions,
-        },
+        "versions": versions,
         "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}",
     }
-    return results.settings.as_json() | {
-        "protocol": protocol_name(results.settings),
-        RECORD: record,
-    }
+    settings = results.settings
+    return settings.as_json() | {"protocol": protocol_name(settings), RECORD: record}
 
 
 def latex_table(results: Results) -> str:
@@ -117,29 +85,18 @@ def latex_table(results: Results) -> str:
         (min if "eer" in measure else max)((v for v in column if not math.isnan(v)), default=None)
         for (measure, _), column in zip(columns, zip(*values.values(), strict=True), strict=True)
     ]
-    groups = [
-        rf"\multicolumn{{{len(sets)}}}{{c}}{{{TITLES[measure]} (\%)}}" for measure in COMPARED
-    ]
-    lines = [
-        " & ".join(["", *groups]) + r" \\",
-        " & ".join(["Method", *(text(n) for _, n in columns)]) + r" \\",
-        r"\midrule",
-    ]
+    groups = [rf"\multicolumn{{{len(sets)}}}{{c}}{{{TITLES[one]} (\%)}}" for one in COMPARED]
+    headings = ["", *groups], ["Method", *(text(name) for _, name in columns)]
+    lines = [*(" & ".join(row) + r" \\" for row in headings), r"\midrule"]
     for method, row in values.items():
         cells = [
             (r"\textbf{%s}" if value == top else "%s") % text(rate(value, measure))
             for value, top, (measure, _) in zip(row, best, columns, strict=True)
         ]
         lines.append(" & ".join([text(method), *cells]) + r" \\")
-    caption = text(
-        " ".join(line for line in results.description.splitlines() if not line.startswith("Paper:"))
-    )
-    opening = [
-        r"% Needs \usepackage{booktabs,graphicx}.",
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{caption}}}",
-    ]
+    own = [line for line in results.description.splitlines() if not line.startswith("Paper:")]
+    opening = [r"% Needs \usepackage{booktabs,graphicx}.", r"\begin{table}", r"\centering"]
+    opening += [rf"\caption{{{text(' '.join(own))}}}"]
     opening += [r"\smallskip", r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
     opening += [rf"\begin{{tabular}}{{l{'r' * len(columns)}}}", r"\toprule"]
     return "\n".join([*opening, *lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])

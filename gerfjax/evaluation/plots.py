@@ -28,6 +28,7 @@ STYLE: Any = {
     "legend.frameon": False,
 }
 PANEL_INCHES, MOST_PANELS = 3.1, 12
+MISSES = "False non-match rate (%)"
 _DET_TICKS = np.array([0.01, 0.1, 1, 5, 20, 50])
 
 
@@ -37,9 +38,7 @@ def write_plots(results: Results, folder: Path) -> dict[str, bytes]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figures = {
-            "det": _curves(
-                results, _det, "False match rate (%), z-normalised", "False non-match rate (%)"
-            ),
+            "det": _curves(results, _det, "False match rate (%), z-normalised", MISSES),
             "roc": _curves(results, _roc, "False match rate (%)", "True match rate (%)"),
             "cmc": _curves(results, _cmc, "Rank", "Identification rate (%)"),
             "responses": _responses(results),
@@ -58,10 +57,8 @@ def _panels(count: int, legend_rows: int) -> tuple[Figure, list[Any]]:
     """Fixed margins: letting matplotlib work them out triples the time."""
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
-    width, height = (
-        max(columns, 2) * PANEL_INCHES + 0.3,
-        rows * PANEL_INCHES + 0.22 * legend_rows + 0.1,
-    )
+    width = max(columns, 2) * PANEL_INCHES + 0.3
+    height = rows * PANEL_INCHES + 0.22 * legend_rows + 0.1
     figure = Figure(figsize=(width, height))
     side = 0.65 / width + (0.22 if columns == 1 else 0)
     margins = {"left": side, "right": 1 - (side if columns == 1 else 0.15 / width)}
@@ -83,24 +80,20 @@ def _curves(
     figure.text(0.5, line / 4, "\n".join(warning), color="firebrick", ha="center", va="bottom")
     colours = matplotlib.colormaps["tab10"](np.arange(10))
     for axes, name in zip(panels, names, strict=True):
-        axes.set_prop_cycle(
-            color=[*colours] * 3, linestyle=np.repeat(["-", "--", ":"], 10).tolist()
-        )
+        axes.set_prop_cycle(color=[*colours] * 3, linestyle=["-"] * 10 + ["--"] * 10 + [":"] * 10)
         lines = draw(axes, [outcome.rows[name].figures for outcome in results.outcomes.values()])
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.set_title(name, y=1)
-    figure.legend(
-        lines, methods, loc="lower center", ncols=per_row, bbox_to_anchor=(0.5, line * len(warning))
-    )
+    above_warning = 0.5, line * len(warning)
+    figure.legend(lines, methods, loc="lower center", ncols=per_row, bbox_to_anchor=above_warning)
     return figure
 
 
 def _det(axes: Any, curves: list[Figures]) -> list[Any]:
     """After z-normalisation, as the GERF paper draws them, on normal-deviate axes."""
     ticks, labels = ndtri(_DET_TICKS / 100), [f"{tick:g}" for tick in _DET_TICKS]
-    lines = axes.plot(
-        ndtri(FMR_GRID), ndtri(np.clip([c.fnmr[1] / 100 for c in curves], 1e-6, 1 - 1e-6)).T
-    )
+    misses = np.clip([curve.fnmr[1] / 100 for curve in curves], 1e-6, 1 - 1e-6)
+    lines = axes.plot(ndtri(FMR_GRID), ndtri(misses).T)
     axes.plot([-4, 1], [-4, 1], color="0.7", linewidth=0.6, linestyle="-")
     axes.set(xlim=(ticks[0], 0.6), ylim=(ticks[1], 0.9))
     axes.set_xticks(ticks, labels)
@@ -132,9 +125,8 @@ def _responses(results: Results) -> Figure | None:
     figure, panels = _panels(len(shown), 0)
     for axes, (title, (axis, lines)) in zip(panels, shown, strict=True):
         rows = lines[:: max(len(lines) // 16, 1)]
-        axes.set_prop_cycle(
-            color=list(matplotlib.colormaps["coolwarm_r"](np.linspace(0, 1, len(rows))))
-        )
+        colours = matplotlib.colormaps["coolwarm_r"](np.linspace(0, 1, len(rows)))
+        axes.set_prop_cycle(color=list(colours))
         axes.plot(rows.T, linewidth=1)
         axes.set(xlabel=axis, xlim=(0, rows.shape[1] - 1))
         axes.locator_params(nbins=5)

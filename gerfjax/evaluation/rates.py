@@ -5,6 +5,7 @@ from how many impostor scores lie below, and at, each genuine one, and those cou
 tiles. NumPy does the counting: it sorts many times faster than XLA does on a CPU.
 """
 
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -80,13 +81,9 @@ def det_curve(
         genuine = genuine.astype(np.result_type(genuine, impostor, np.float32))
         impostor = np.array_split(impostor.ravel(), -(-impostor.size // TILE))
     thresholds = corners(genuine)
-    counts, total = np.zeros(len(thresholds), np.int64), 0
-    for count, size in parallel.ordered_map(
-        lambda tile: (accepted(tile, thresholds), np.size(tile)), impostor, parallel.cores()
-    ):
-        counts += count
-        total += size
-    return curve_of(accepted(genuine, thresholds) / len(genuine), counts / total)
+    counted = functools.partial(accepted, thresholds=np.r_[thresholds, np.inf])
+    totals = sum(parallel.ordered_map(counted, impostor, parallel.cores()), np.zeros(1, int))
+    return curve_of(accepted(genuine, thresholds) / len(genuine), totals[:-1] / totals[-1])
 
 
 def ranks(
@@ -98,9 +95,8 @@ def ranks(
 
     A subject's walks are adjacent, from its entry in `starts`. With no true match it is infinite.
     """
-    nearest = (
-        np.minimum.reduceat(distances, starts, 1) if len(starts) < same.shape[1] else distances
-    )
+    has_several = len(starts) < same.shape[1]
+    nearest = np.minimum.reduceat(distances, starts, 1) if has_several else distances
     true = np.min(distances, 1, where=same, initial=np.inf)
     return np.where(np.isfinite(true), np.count_nonzero(nearest <= true[:, None], 1), np.inf)
 

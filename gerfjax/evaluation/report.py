@@ -25,9 +25,7 @@ def render_report(results: Results, plots: dict[str, bytes], record: dict[str, A
     )
     pages.filters |= {"rate": rate, "picture": _picture, "grid": rank1_grid}
     records = results.records
-    leader = max(
-        results.outcomes, key=lambda m: sum(r["rank1"] for r in records if r["method"] == m)
-    )
+    totals = {m: sum(r["rank1"] for r in records if r["method"] == m) for m in results.outcomes}
     recordings = results.plan.walks.data
     serious = [note.what for note in results.notes if not note.routine]
     return pages.get_template("report.html").render(
@@ -37,7 +35,7 @@ def render_report(results: Results, plots: dict[str, bytes], record: dict[str, A
         papers=results.published_measures,
         plots={name: _data_uri("image/svg+xml", svg) for name, svg in plots.items()},
         examples=_distinct_examples(results),
-        leader=leader,
+        leader=max(totals, key=totals.__getitem__),
         label=lambda row: str(recordings[row].label),
         portrait=lambda row: load_walk(
             recordings[row], results.settings.size or DEFAULT_SIZE

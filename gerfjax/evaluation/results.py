@@ -68,7 +68,7 @@ class Outcome(NamedTuple):
     rows: dict[str, Row]
     misses: list[Miss]
     curves: list[Curves]
-    examples: list[Float[np.ndarray, "walks rows columns"]]  # a few channels of a few walks
+    examples: list[Float[np.ndarray, "_walks _rows _columns"]]  # a few channels of a few walks
     seconds: float
 
 
@@ -108,9 +108,8 @@ class Results:
 
     def published(self, method: str, probe_set: str, measure: str) -> float:
         """A paper's figure, or NaN."""
-        return (
-            self.plan.protocol.published.get(method, {}).get(probe_set, {}).get(measure, math.nan)
-        )
+        figures = self.plan.protocol.published.get(method, {})
+        return figures.get(probe_set, {}).get(measure, math.nan)
 
     @property
     def published_measures(self) -> list[str]:
@@ -152,31 +151,19 @@ class Results:
     def __str__(self) -> str:
         records = self.records
         papers = self.published_measures
-        header = [
-            "Method",
-            "Probe set",
-            "Probes",
-            "Rank-1",
-            "95 %",
-            "Rank-5",
-            "mAP",
-            "EER",
-            "z-EER",
-        ]
-        lines = [header + [f"Paper {TITLES[measure]}" for measure in papers]]
+        keys = [*WITH_INTERVALS, *(f"paper_{measure}" for measure in papers)]
+        titles = [*TITLES.values(), *(f"Paper {TITLES[measure]}" for measure in papers)]
+        lines = [["Method", "Probe set", "Probes", titles[0], "95 %", *titles[1:]]]
         for record in records:
-            shown = [
-                rate(record[key], key) for key in (*WITH_INTERVALS, *(f"paper_{m}" for m in papers))
-            ]
+            shown = [rate(record[key], key) for key in keys]
             shown.insert(1, f"{record['rank1_low']:.0f}–{record['rank1_high']:.0f}")
             lines.append([record["method"], record["probe_set"], str(record["probes"]), *shown])
         blocks = [self.description, aligned(lines, text_columns=2)]
         for method in self.outcomes:
             for name, table in self.tables(method).items():
                 if len(grid := rank1_grid(table)) > 2:
-                    blocks.append(
-                        f"{method}, {name}: rank-1, probes down and gallery across\n{aligned(grid)}"
-                    )
+                    title = f"{method}, {name}: rank-1, probes down and gallery across"
+                    blocks.append(f"{title}\n{aligned(grid)}")
         return "\n\n".join(blocks)
 
 
@@ -194,16 +181,12 @@ def rate(value: float, measure: str = "") -> str:
 def rank1_grid(table: dict[str, dict[str, Row]]) -> list[list[str]]:
     """A table of cells as rows of text, with its headings."""
     columns = list(dict.fromkeys(column for row in table.values() for column in row))
-    return [["", *columns]] + [
-        [
-            name,
-            *(
-                rate(row[column].value("rank1") if column in row else math.nan)
-                for column in columns
-            ),
-        ]
-        for name, row in table.items()
-    ]
+
+    def cell(row: dict[str, Row], column: str) -> str:
+        return rate(row[column].value("rank1") if column in row else math.nan)
+
+    rows = ([name, *(cell(row, column) for column in columns)] for name, row in table.items())
+    return [["", *columns], *rows]
 
 
 def aligned(lines: list[list[str]], text_columns: int = 1) -> str:

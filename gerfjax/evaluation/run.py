@@ -112,22 +112,17 @@ def _describe(settings: Settings, plan: Plan, templates: Table, notes: list[Note
 
     protocol, is_readable = plan.protocol, readable(templates)
     view = f", view {protocol.view}" if protocol.view else ""
-    training = count(
-        [r.train[(is_readable & ~templates.labels[SHORT])[r.train]] for r in plan.rounds]
-    )
+    is_fit = is_readable & ~templates.labels[SHORT]
+    training = count([one.train[is_fit[one.train]] for one in plan.rounds])
     galleries = [np.unique(np.concatenate(r.galleries)) for r in plan.rounds]
     gallery = count([rows[is_readable[rows]] for rows in galleries])
     each = f"For each of {len(plan.rounds)} models: " if len(plan.rounds) > 1 else ""
-    lines = [
-        f"{describe_source(settings)}{view}; protocol "
-        f"{protocol_name(settings)}: {protocol.summary}.",
-        f"{each}Training: {training}. Gallery: {gallery}. Probes: "
-        f"{count([r.probes for r in plan.rounds])}.",
-        bias_of(notes),
-        protocol.caveat,
-        f"Paper: {protocol.source}" if protocol.published else "",
-        *(f"Note: {note.what}." for note in notes if note.kind == Kind.PROTOCOL),
-    ]
+    source = f"{describe_source(settings)}{view}; protocol {protocol_name(settings)}"
+    probes = count([one.probes for one in plan.rounds])
+    lines = [f"{source}: {protocol.summary}."]
+    lines += [f"{each}Training: {training}. Gallery: {gallery}. Probes: {probes}.", bias_of(notes)]
+    lines += [protocol.caveat, f"Paper: {protocol.source}" if protocol.published else ""]
+    lines += [f"Note: {note.what}." for note in notes if note.kind == Kind.PROTOCOL]
     return "\n".join(filter(None, lines))
 
 

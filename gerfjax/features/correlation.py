@@ -14,15 +14,12 @@ import numpy as np
 from einops import rearrange
 from jaxtyping import Float, Int
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Motion
 
 
-def orientation_pairs(
-    orientations: int,
-) -> tuple[Int[np.ndarray, " pairs"], Int[np.ndarray, " pairs"]]:
+def orientation_pairs(orientations: int) -> Int[np.ndarray, "2 pairs"]:
     """Those with a ≤ b, since t_ba(d) = t_ab(−d). Four orientations are right, down, left, up."""
-    first, second = np.triu_indices(orientations)
-    return first, second
+    return np.array(np.triu_indices(orientations))
 
 
 def orientation_maps(
@@ -30,9 +27,8 @@ def orientation_maps(
 ) -> Float[Array, "frames orientations block_rows block_columns"]:
     """Eq. 2, half-wave rectified, averaged over blocks. A ragged edge is padded with zeros."""
     angles = 2 * np.pi * np.arange(orientations) / orientations
-    cosines, sines = (
-        wave(angles).round(12).astype(np.float32)[:, None, None] for wave in (np.cos, np.sin)
-    )
+    directions = np.stack([np.cos(angles), np.sin(angles)]).round(12).astype(np.float32)
+    cosines, sines = directions[:, :, None, None]
     rows, columns = flow.shape[2:]
     whole_blocks = jnp.pad(flow, ((0, 0), (0, 0), (0, -rows % block), (0, 0)))
     rightward, downward = rearrange(whole_blocks, "t axis (y row) x -> axis t 1 y row x", row=block)
@@ -51,9 +47,8 @@ def _waves(size: int, reach: int, half: bool) -> tuple[np.ndarray, np.ndarray]:
     length = (size + reach) // 2 * 2 + 1  # odd, so that no frequency is its own mirror image
     frequencies = np.arange(length // 2 + 1 if half else length)
     forward = np.exp(-2j * np.pi * np.outer(np.arange(size), frequencies) / length)
-    inverse = (
-        np.exp(2j * np.pi * np.outer(frequencies, np.arange(-reach, reach + 1)) / length) / length
-    )
+    shifts = np.arange(-reach, reach + 1)
+    inverse = np.exp(2j * np.pi * np.outer(frequencies, shifts) / length) / length
     return forward, inverse * np.where(half & (frequencies > 0), 2, 1)[:, None]
 
 
@@ -69,10 +64,8 @@ def binned_spectra(
     reach: tuple[int, int],
 ) -> Float[Array, "bins pairs x 2 y"]:
     """The spectra of Eq. 3 for every pair, real and imaginary, summed into temporal bins."""
-    down, across = (
-        _as_real(_waves(size, far, half)[0])
-        for size, far, half in zip(maps.shape[2:], reach, (False, True), strict=True)
-    )
+    down = _as_real(_waves(maps.shape[2], reach[0], half=False)[0])
+    across = _as_real(_waves(maps.shape[3], reach[1], half=True)[0])
     spectra = jnp.einsum("toxpr,prqy->toxqy", jnp.einsum("torc,cpx->toxpr", maps, across[0]), down)
 
     def correlate(a: Array, b: Array) -> Array:
@@ -87,7 +80,7 @@ def binned_spectra(
 @functools.partial(jax.jit, static_argnames=("shape", "reach"))
 def displacements(
     spectra: Float[Array, "bins pairs x 2 y"], shape: tuple[int, int], reach: tuple[int, int]
-) -> Float[Array, "bins pairs dy dx"]:
+) -> Motion:
     """Back from spectra, for maps of `shape`. Displacement zero is in the middle."""
     down = _as_real(_waves(shape[0], reach[0], False)[1])
     across = _as_real(_waves(shape[1], reach[1], True)[1])[:, :, 0]

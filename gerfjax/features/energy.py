@@ -10,7 +10,7 @@ import numpy as np
 from einops import rearrange
 from jaxtyping import Float, Real
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Image
 from gerfjax.core.errors import UnusableWalkError, require, unknown
 from gerfjax.core.registry import register_feature
 from gerfjax.core.walk import STILL, Size, Walk
@@ -32,10 +32,8 @@ def frame_sums(
     def add(total: jax.Array, part: tuple[Array, Array]) -> tuple[jax.Array, None]:
         return total + jnp.tensordot(part[0], part[1].astype(jnp.float32), 1), None
 
-    parts = (
-        rearrange(weights, "sums (chunks t) -> chunks sums t", t=chunk),
-        rearrange(frames, "(chunks t) y x -> chunks t y x", t=chunk),
-    )
+    by_chunk = rearrange(weights, "sums (chunks t) -> chunks sums t", t=chunk)
+    parts = by_chunk, rearrange(frames, "(chunks t) y x -> chunks t y x", t=chunk)
     sums, _ = jax.lax.scan(add, jnp.zeros((len(weights), *frames.shape[1:])), parts)
     height, width = sums.shape[1:]
     if size in (None, (height, width)):
@@ -55,7 +53,7 @@ def gait_energy(
     frames: Real[Array, "frames height width"],
     weights: Float[Array, " frames"] | None = None,
     size: Size | None = None,
-) -> Float[Array, "rows columns"]:
+) -> Image:
     """The gait energy image: the mean of a walk's aligned silhouettes.
 
         G(x, y) = Σₜ wₜ Bₜ(x, y) / Σₜ wₜ        (Li et al. 2018, Eq. 1)
@@ -126,10 +124,8 @@ def phases(
     walk: Walk, *, count: int = 4, height: int = 64
 ) -> Float[np.ndarray, "count rows columns"]:
     """A GEI for each part of a step, `height` rows high. Without a phase, each is the whole GEI."""
-    require(
-        0 < count <= 32 and 16 <= height <= 512,
-        "phases needs a count of 1 to 32 and a height of 16 to 512.",
-    )
+    require(0 < count <= 32, "phases needs a count of 1 to 32.")
+    require(16 <= height <= 512, "phases needs a height of 16 to 512.")
     weights = np.full((count, len(walk.frames)), 1e-6)
     for run in walk.runs if walk.period else ():
         if walk.period and run.stop - run.start >= walk.period / 2:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Real
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Motion
 from gerfjax.core.errors import UnusableWalkError, require, unknown
 from gerfjax.core.registry import register_feature
 from gerfjax.core.walk import Walk
@@ -45,20 +45,16 @@ class TwoPointGait:
             if getattr(self, option) not in known:
                 raise unknown(option, getattr(self, option), known)
         require(min(dataclasses.astuple(self)[2:]) > 0, "Every number must be above zero.")
-        require(
-            self.bins % 2 == 0, "bins must be even, so that half a cycle is a whole number of them."
-        )
-        require(
-            self.orientations <= 16 and max(self.bins, self.reach_down, self.reach_across) <= 64,
-            "At most 16 orientations, 64 bins and a reach of 64.",
-        )
+        require(self.bins % 2 == 0, "bins must be even, so that half a cycle is a whole number.")
+        require(self.orientations <= 16, "At most 16 orientations.")
+        require(max(self.bins, *self.reach) <= 64, "At most 64 bins, and a reach of 64.")
         require(32 <= self.height <= 256, "The height must be from 32 to 256.")
         require(
             self.flow != "simple_flow" or self.frames == "grey",
             "SimpleFlow finds nothing on silhouettes. Add frames=grey, and give it video.",
         )
 
-    def __call__(self, walk: Walk) -> Float[Array, "bins pairs dy dx"]:
+    def __call__(self, walk: Walk) -> Motion:
         """Flow is in body heights per cycle, and every bin is a mean over the frames it got."""
         period = require_cycle(walk)
         if self.frames == "grey" and walk.grey is None:
@@ -69,9 +65,7 @@ class TwoPointGait:
         deposits = [temporal_deposit((p[:-1] + p[1:]) / 2, self.bins) for p in phases]
         # Walks end in mid-cycle. Dividing each bin by its own share is the paper's division by the
         # cycle's length, for any number of cycles. A bin that got nothing borrows the other step's.
-        shares = sum(
-            (deposit.sum(1, keepdims=True) for deposit in deposits), np.zeros((self.bins, 1))
-        )
+        shares = sum((part.sum(1, keepdims=True) for part in deposits), np.zeros((self.bins, 1)))
         is_empty, half = shares == 0, self.bins // 2
         deposits = [deposit + is_empty * np.roll(deposit, half, 0) for deposit in deposits]
         shares += is_empty * np.roll(shares, half, 0)
@@ -83,6 +77,11 @@ class TwoPointGait:
             thinned = slice(run.start, run.stop, gap)
             spectra = self._add_run(spectra, walk, thinned, scale * deposit)
         return _finish(self, spectra, self.shape(walk.frames.shape[1:]))
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """Of the window of displacements, down and across."""
+        return self.reach_down, self.reach_across
 
     def shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """The size that frames of this shape are brought to for their flow."""
@@ -172,18 +171,14 @@ def _add_chunk(
         body = _resized(options, masks)
         flow *= jnp.maximum(body[:-1], body[1:])[:, None]
     maps = correlation.orientation_maps(flow, options.orientations, options.block)
-    added = correlation.binned_spectra(maps, weights, (options.reach_down, options.reach_across))
+    added = correlation.binned_spectra(maps, weights, options.reach)
     return added if spectra is None else spectra + added
 
 
 @functools.partial(jax.jit, static_argnums=(0, 2))
-def _finish(
-    options: TwoPointGait, spectra: Array, shape: tuple[int, int]
-) -> Float[Array, "bins pairs dy dx"]:
+def _finish(options: TwoPointGait, spectra: Array, shape: tuple[int, int]) -> Motion:
     """An unlike pair stands for its mirror image too, so √2 makes distances those of all pairs."""
     blocks = tuple(-(-size // options.block) for size in shape)
-    statistics = correlation.displacements(
-        spectra, blocks, (options.reach_down, options.reach_across)
-    )
+    statistics = correlation.displacements(spectra, blocks, options.reach)
     first, second = correlation.orientation_pairs(options.orientations)
     return statistics * np.where(first == second, 1, np.sqrt(2)).astype(np.float32)[:, None, None]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Template
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.training import linear
@@ -16,11 +16,11 @@ from gerfjax.training.batches import Batches
 class Projection(NamedTuple):
     """x ↦ (x − mean) · matrix."""
 
-    mean: Float[Array, "..."]
+    mean: Template
     matrix: Float[Array, "size dimensions"]
 
 
-def _project(state: Projection, template: Float[Array, "..."]) -> Float[Array, "1 dimensions"]:
+def _project(state: Projection, template: Template) -> Float[Array, "1 dimensions"]:
     return ((template - state.mean).ravel() @ state.matrix)[None]
 
 
@@ -49,8 +49,6 @@ class Lda:
         directions = linear.discriminants(scatter, batches.subject_count - 1, self.ridge)
         return Projection(mean, axes.T @ directions.T.astype(np.float32))
 
-    def embed(
-        self, state: Projection, template: Float[Array, "..."]
-    ) -> Float[Array, " dimensions"]:
+    def embed(self, state: Projection, template: Template) -> Float[Array, " dimensions"]:
         """The template along those directions."""
         return _project(state, template)[0]

@@ -12,7 +12,7 @@ import optax
 from einops import rearrange
 from jaxtyping import Float, Int
 
-from gerfjax.core.arrays import Array, unit
+from gerfjax.core.arrays import Array, Image, unit
 from gerfjax.core.errors import require
 from gerfjax.core.progress import track
 from gerfjax.core.registry import register_metric
@@ -26,15 +26,10 @@ BATCH = 32  # walks in a step
 MAX_SHIFT = 2  # pixels
 
 
-def _convolve(
-    images: Float[Array, "height width inputs"],
-    kernel: Float[jax.Array, "side side inputs outputs"],
-) -> Array:
+def _convolve(images: Float[jax.Array, "height width inputs"], kernel: jax.Array) -> jax.Array:
     """A valid convolution, rectified and max-pooled by two."""
     layout = ("NHWC", "HWIO", "NHWC")
-    (out,) = jax.lax.conv_general_dilated(
-        jnp.expand_dims(images, 0), kernel, (1, 1), "VALID", dimension_numbers=layout
-    )
+    (out,) = jax.lax.conv_general_dilated(images[None], kernel, (1, 1), "VALID", None, None, layout)
     out = out[: out.shape[0] // 2 * 2, : out.shape[1] // 2 * 2]
     return jax.nn.relu(rearrange(out, "(y a) (x b) c -> y x (a b) c", a=2, b=2).max(2))
 
@@ -49,28 +44,22 @@ class GeiNet:
     units: int = 256
 
     def __post_init__(self) -> None:
-        require(
-            min(self.steps, self.rate, self.units) > 0, "steps, rate and units must be above zero."
-        )
+        require(min(self.steps, self.rate, self.units) > 0, "steps, rate and units must be over 0.")
 
     def front_weights(self, batches: Batches) -> Weights:
         """The starting weights of whatever comes before the convolutions."""
         return {}
 
-    def front(
-        self, weights: Weights, energy: Float[Array, "rows columns"]
-    ) -> Float[Array, "rows columns inputs"]:
+    def front(self, weights: Weights, energy: Image) -> Float[Array, "rows columns inputs"]:
         """The image as the convolutions' input channels."""
         return energy[..., None]
 
-    def features(
-        self, weights: Weights, energy: Float[Array, "rows columns"]
-    ) -> Float[Array, " features"]:
+    def features(self, weights: Weights, energy: Image) -> Float[Array, " features"]:
         """The output of both convolutions."""
-        images = self.front(weights, jax.image.resize(energy, INPUT, "linear"))
+        images = jnp.asarray(self.front(weights, jax.image.resize(energy, INPUT, "linear")))
         return _convolve(_convolve(images, weights["first"]), weights["second"]).ravel()
 
-    def embed(self, state: Weights, energy: Float[Array, "rows columns"]) -> Float[Array, " units"]:
+    def embed(self, state: Weights, energy: Image) -> Float[Array, " units"]:
         """The dense layer's output, at length one."""
         return unit(jnp.matmul(self.features(state, energy), state["dense"]))
 
@@ -144,13 +133,10 @@ class DeepGerf(GeiNet):
         gerf = SdGerf(self.responses)
         controls = gerf.controls(gerf.scatter(batches), batches.shape[0])
         # Any scale is an eigenvector. This one gives each channel the range of a GEI.
-        return {
-            "controls": (controls / np.ptp(controls, axis=(1, 2), keepdims=True)).astype(np.float32)
-        }
+        ranges = np.ptp(controls, axis=(1, 2), keepdims=True)
+        return {"controls": (controls / ranges).astype(np.float32)}
 
-    def front(
-        self, weights: Weights, energy: Float[Array, "rows columns"]
-    ) -> Float[Array, "rows columns inputs"]:
+    def front(self, weights: Weights, energy: Image) -> Float[Array, "rows columns inputs"]:
         """Eq. 7 for every response, with the rows of control points spread over this height."""
         controls = weights["controls"]
         if not self.train_responses:

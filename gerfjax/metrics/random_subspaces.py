@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from gerfjax.core import parallel
-from gerfjax.core.arrays import Array, squared_distances
+from gerfjax.core.arrays import Array, Distances, Enrolled, Template, squared_distances
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.metrics.two_dimensional import as_matrix, fit_2dpca
@@ -57,9 +57,7 @@ class RandomSubspaces:
         orders = np.asarray(jax.random.permutation(key, axes, 1, independent=True))
         return Subspaces(right, orders[:, : self.width])
 
-    def embed(
-        self, state: Subspaces, template: Float[Array, "..."]
-    ) -> Float[Array, "rows components"]:
+    def embed(self, state: Subspaces, template: Template) -> Float[Array, "rows components"]:
         """The template along all the 2DPCA axes."""
         return jnp.matmul(as_matrix(template), state.right)
 
@@ -71,11 +69,10 @@ class RandomSubspaces:
     ) -> Voters:
         """Each voter's 2DLDA, learned from the gallery."""
         counts = np.bincount(subjects)
-        require(
-            counts.max() > 1,
-            "Random subspaces learn from the gallery, so they need "
-            "subjects with two gallery walks.",
+        needs = (
+            "Random subspaces learn from the gallery, so they need subjects with two gallery walks."
         )
+        require(counts.max() > 1, needs)
         columns = np.ascontiguousarray(gallery.T)
         shares = (subjects[:, None] == np.arange(len(counts))) / counts
         means = columns @ shares.astype(np.float32)
@@ -83,35 +80,27 @@ class RandomSubspaces:
 
         def learn(chosen: np.ndarray) -> np.ndarray:
             own = means[chosen][..., subjects]
-            within, between = (
-                np.hstack(part) for part in (columns[chosen] - own, own - centre[chosen])
-            )
-            scatter = linear.ClassScatter(
-                *((part @ part.T).astype(float) for part in (within, between))
-            )
+            deviations = map(np.hstack, (columns[chosen] - own, own - centre[chosen]))
+            scatter = linear.ClassScatter(*((part @ part.T).astype(float) for part in deviations))
             return linear.discriminants(scatter, self.dimensions, self.ridge)
 
-        left = np.array(
-            list(parallel.ordered_map(learn, state.chosen, parallel.cores())), np.float32
-        )
+        left = np.array([*parallel.ordered_map(learn, state.chosen, parallel.cores())], np.float32)
         return Voters(state.chosen, left, means, subjects)
 
     def compare(
         self,
         state: Voters,
         probes: Float[Array, "probes rows components"],
-        gallery: Float[Array, "gallery ..."],
-    ) -> Float[Array, "probes gallery"]:
+        gallery: Enrolled,
+    ) -> Distances:
         """The share of the voters that did not choose each walk's subject."""
         columns = probes.T
 
         def vote(voter: tuple[Array, Array]) -> Array:
             chosen, left = voter
-            sides = (
-                jnp.einsum("dy,cyn->ndc", left, side[chosen])
-                for side in (columns, jnp.asarray(state.means))
-            )
-            return squared_distances(*sides).argmin(1)
+            sides = columns[chosen], jnp.asarray(state.means)[chosen]
+            projected = (jnp.einsum("dy,cyn->ndc", left, side) for side in sides)
+            return squared_distances(*projected).argmin(1)
 
         winners = jax.lax.map(vote, (state.chosen, state.left))
         votes_of_probe = functools.partial(jnp.bincount, length=state.means.shape[2])

@@ -15,7 +15,7 @@ import numpy as np
 from einops import rearrange
 from jaxtyping import Float
 
-from gerfjax.core.arrays import Array, distances, power, unit
+from gerfjax.core.arrays import Array, Distances, Template, distances, power, unit
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.training import linear
@@ -30,7 +30,7 @@ class Whitening(NamedTuple):
     weights: Float[Array, " strips"]
 
 
-def cut(template: Float[Array, "..."], count: int) -> Float[Array, "strips size"]:
+def cut(template: Template, count: int) -> Float[Array, "strips size"]:
     """Along the rows of an image, or the second axis of anything else. The last may be padded."""
     rows = jnp.moveaxis(template, int(template.ndim > 2), 0)
     height = -(-len(rows) // count)
@@ -63,10 +63,8 @@ class Strips:
     sharpness: float = 1.5  # the power of each cosine
 
     def __post_init__(self) -> None:
-        require(
-            min(self.strips, self.shrinkage, self.sharpness) > 0,
-            "strips, shrinkage and sharpness must be above zero.",
-        )
+        positive = self.strips, self.shrinkage, self.sharpness
+        require(min(positive) > 0, "strips, shrinkage and sharpness must be above zero.")
         require(min(self.rank, self.weighting) >= 0, "rank and weighting cannot be negative.")
 
     def fit(self, batches: Batches, key: Array) -> Whitening:
@@ -86,7 +84,7 @@ class Strips:
         weights = np.maximum(between_share, 0.01) ** self.weighting
         return Whitening(mean, axes[:, :freedom], weights / weights.sum())
 
-    def embed(self, state: Whitening, template: Float[Array, "..."]) -> Float[Array, "strips size"]:
+    def embed(self, state: Whitening, template: Template) -> Float[Array, "strips size"]:
         """Each strip whitened, at length one."""
         centred = cut(template, self.strips) - state.mean
         along_axes = jnp.einsum("kd,krd->kr", centred, state.axes)
@@ -97,7 +95,7 @@ class Strips:
         state: Whitening,
         probes: Float[Array, "probes strips size"],
         gallery: Float[Array, "gallery strips size"],
-    ) -> Float[Array, "probes gallery"]:
+    ) -> Distances:
         """1 − Σ weight · cosine^sharpness over the strips, each cosine keeping its sign."""
 
         def add(strip: Array, total: Array) -> Array:
@@ -113,7 +111,7 @@ class Strips:
 class Extremities:
     """Mean distance between unit strips of the head and lower legs, which clothes seldom hide."""
 
-    def embed(self, state: None, template: Float[Array, "..."]) -> Float[Array, "strips size"]:
+    def embed(self, state: None, template: Template) -> Float[Array, "strips size"]:
         """The top eighth and the lowest five sixteenths, each strip at length one."""
         strips = unit(cut(template, 16))
         depth = (np.arange(len(strips)) + 0.5) / len(strips)
@@ -124,6 +122,6 @@ class Extremities:
         state: None,
         probes: Float[Array, "probes strips size"],
         gallery: Float[Array, "gallery strips size"],
-    ) -> Float[Array, "probes gallery"]:
+    ) -> Distances:
         """The mean of the strips' Euclidean distances."""
         return jax.vmap(distances, 1)(probes, gallery).mean(0)

@@ -12,7 +12,7 @@ import numpy as np
 from einops import rearrange
 from jaxtyping import Float
 
-from gerfjax.core.arrays import Array, squared_distances
+from gerfjax.core.arrays import Array, Image, Template, squared_distances
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.training import linear
@@ -28,12 +28,12 @@ class Projections(NamedTuple):
     right: Float[Array, "columns components"]
 
 
-def as_matrix(template: Float[Array, "..."]) -> Float[Array, "rows columns"]:
+def as_matrix(template: Template) -> Image:
     """An image as it is; a Gabor bank with its scales down and its orientations across."""
     return template.reshape(math.prod(template.shape[: (template.ndim + 1) // 2]), -1)
 
 
-def _column_sums(batch: Batch, mean: Float[Array, "..."]) -> Float[Array, "columns columns"]:
+def _column_sums(batch: Batch, mean: Template) -> Float[Array, "columns columns"]:
     def centred(template: Array, is_valid: Array) -> Array:
         return is_valid * as_matrix(template - mean)
 
@@ -50,15 +50,13 @@ def fit_2dpca(
 
 
 def _reduced_columns(
-    fitted: tuple[Array, Array], template: Float[Array, "..."]
+    fitted: tuple[Array, Array], template: Template
 ) -> Float[Array, "components rows"]:
     mean, right = fitted
     return (as_matrix(template - mean) @ right).T
 
 
-def _project(
-    state: Projections, template: Float[Array, "..."]
-) -> Float[Array, "dimensions components"]:
+def _project(state: Projections, template: Template) -> Float[Array, "dimensions components"]:
     return state.left @ as_matrix(template) @ state.right
 
 
@@ -92,12 +90,11 @@ class TwoDimensionalLda:
         right = fit_2dpca(batches, mean, self.variance)
         scatter = linear.class_scatter(batches, _reduced_columns, (mean, linear.widened(right, 32)))
         left = linear.discriminants(scatter, self.dimensions, self.ridge)
-        return Projections(
-            left.astype(np.float32), linear.widened(right, 192 if len(right) > 192 else 32)
-        )
+        multiple = 192 if len(right) > 192 else 32
+        return Projections(left.astype(np.float32), linear.widened(right, multiple))
 
     def embed(
-        self, state: Projections, template: Float[Array, "..."]
+        self, state: Projections, template: Template
     ) -> Float[Array, "dimensions components"]:
         """The template between both projections."""
         return _project(state, template)

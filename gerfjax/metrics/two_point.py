@@ -12,7 +12,7 @@ import numpy as np
 import optax
 from jaxtyping import Float
 
-from gerfjax.core.arrays import Array, root, squared_distances
+from gerfjax.core.arrays import Array, Distances, Enrolled, Motion, Probes, root, squared_distances
 from gerfjax.core.registry import register_metric
 from gerfjax.training.batches import Batches
 
@@ -34,9 +34,9 @@ class Aligned:
     def compare(
         self,
         state: object,
-        probes: Float[Array, "probes ..."],
-        gallery: Float[Array, "gallery ..."],
-    ) -> Float[Array, "probes gallery"]:
+        probes: Probes,
+        gallery: Enrolled,
+    ) -> Distances:
         """The lesser of the distances at the two alignments."""
         return root(both_alignments(probes, gallery).min(0))
 
@@ -97,8 +97,6 @@ class PairWeights(Aligned):
         is_same = subjects[first] == subjects[second]
         return learn_weights(squares[first, second][is_same], squares[first, second][~is_same])
 
-    def embed(
-        self, state: Float[Array, " pairs"], template: Float[Array, "bins pairs dy dx"]
-    ) -> Float[Array, "bins pairs dy dx"]:
+    def embed(self, state: Float[Array, " pairs"], template: Motion) -> Motion:
         """Each pair scaled so that Euclidean distance is the weighted one."""
         return template * root(state)[:, None, None]

@@ -63,10 +63,9 @@ def template_of(feature: Step, walk: Walk) -> Any:
     """A feature's template of one walk, as NumPy."""
     with full_precision():
         found = feature.plugin(walk)
+    found = np.array(found) if type(found) is list else found
     # A copy, in case the feature fills the same array for the next walk.
-    template = jax.tree.map(
-        np.array, in_float32(np.array(found) if type(found) is list else found, np)
-    )
+    template = jax.tree.map(np.array, in_float32(found, np))
     leaves = jax.tree.leaves(template)
     require(
         any(leaf.ndim for leaf in leaves) and all(a.size and np.isfinite(a).all() for a in leaves),
@@ -87,10 +86,7 @@ def read_all(
         except UnusableWalkError as error:
             note = Note(recording.where, f"walk left out: {error}", Kind.UNUSABLE)
             return Reading(None, {}, [note], str(error))
-        notes = [
-            note._replace(where="/".join(filter(None, (recording.where, note.where))))
-            for note in walk.notes
-        ]
+        notes = [note.within(recording.where) for note in walk.notes]
         if walk.is_short:
             rule = "never used for training, and averaged over all its frames"
             notes.append(Note(recording.where, f"shorter than a gait cycle: {rule}"))

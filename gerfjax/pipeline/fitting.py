@@ -95,14 +95,11 @@ def fit_steps(
             return [[channels[at].then(step, None)]]
         arguments = fit_arguments(step, channels[at], at, training, key)
         with full_precision():
-            is_swept = grid and step.meets(Sweeps)
-            found = (
-                step.plugin.sweep(*arguments) if is_swept else [({}, step.plugin.fit(*arguments))]
-            )
-            return [
-                _split(channels[at], step.with_options(changes), fitted)
-                for changes, fitted in found
-            ]
+            if grid and step.meets(Sweeps):
+                found = list(step.plugin.sweep(*arguments))
+            else:
+                found = [({}, step.plugin.fit(*arguments))]
+        return [_split(channels[at], step.with_options(chosen), state) for chosen, state in found]
 
     by_channel = devices.map_programs(settings_of, range(len(channels)))
     for point in zip(*track(by_channel, f"Fitting {step.name}", len(channels)), strict=True):

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterable
 
-from jaxtyping import Float
-
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Distances
 
 EVERYONE = slice(None)
 
 
-def z_normalise(
-    distances: Float[Array, "probes gallery"], crowd: slice = EVERYONE
-) -> Float[Array, "probes gallery"]:
+def z_normalise(distances: Distances, crowd: slice = EVERYONE) -> Distances:
     """Each probe's distances, scaled so that those to the `crowd` have mean 0 and variance 1."""
     numpy = distances.__array_namespace__()
     centred = distances - distances[:, crowd].mean(1, keepdims=True)
@@ -21,9 +17,7 @@ def z_normalise(
     return centred
 
 
-def fuse(
-    scores: Iterable[Float[Array, "probes gallery"]], rule: str = "sum"
-) -> Float[Array, "probes gallery"]:
+def fuse(scores: Iterable[Distances], rule: str = "sum") -> Distances:
     """The sum or the minimum of normalised scores. A sum overwrites the first NumPy array."""
     scores = iter(scores)
     total = next(scores)

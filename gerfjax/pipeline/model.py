@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Distances
 from gerfjax.core.channel import Channel
 from gerfjax.core.errors import require
 from gerfjax.core.method import Chain, Method
@@ -58,7 +58,7 @@ class Model:
         probes: tuple[Any, ...],
         gallery: tuple[Any, ...],
         crowd: tuple[Any, ...] | None = None,
-    ) -> Float[Array, "probes gallery"]:
+    ) -> Distances:
         """Distances between two stacks of embeddings; smaller is more alike.
 
         Channels are weighed by their usual distances. With a `crowd` of embeddings, such as the
@@ -69,9 +69,8 @@ class Model:
         count = len(jax.tree.leaves(gallery)[0])
         if crowd is not None:
             gallery = jax.tree.map(lambda *both: jnp.concatenate(both), gallery, crowd)
-        normalise = (
-            None if crowd is None else functools.partial(z_normalise, crowd=slice(count, None))
-        )
+        by_crowd = functools.partial(z_normalise, crowd=slice(count, None))
+        normalise = None if crowd is None else by_crowd
         fused = self.fused(lambda at: self.paths[at][1].compare(probes[at], gallery[at]), normalise)
         return fused[:, :count]
 
@@ -80,7 +79,7 @@ class Model:
         distances_of: Callable[[int], Any],
         normalise: Callable[[Any], Any] | None,
         map_channels: Callable[..., Iterable[Any]] = map,
-    ) -> Float[Array, "probes gallery"]:
+    ) -> Distances:
         """The one fusion of the distances of each of `paths`, in JAX or on the host."""
 
         def of_chain(chain: Chain, channels: tuple[Channel, ...], first: int) -> Any:
@@ -134,9 +133,8 @@ def table_of(
     columns = {name: np.array([*column]) for name, column in labels.items()}
     columns["subject"] = np.arange(max(counts)) if subjects is None else np.array([*subjects])
     for name, column in columns.items():
-        require(
-            counts == {len(column)} != {0}, f"{max(counts)} templates for {len(column)} {name}s."
-        )
+        mismatch = f"{max(counts)} templates for {len(column)} {name}s."
+        require(counts == {len(column)} != {0}, mismatch)
     return Table(columns, data)
 
 
@@ -151,11 +149,8 @@ def _by_feature(method: Method, templates: Any) -> dict[Step, Any]:
 
 def _column(feature: Step, templates: Any) -> tuple[Any, int]:
     """Something to read rows from, and how many there are."""
-    if (
-        type(templates) in (list, tuple)
-        and templates
-        and not isinstance(templates[0], list | Array)
-    ):
+    is_list = type(templates) in (list, tuple)
+    if is_list and templates and not isinstance(templates[0], list | Array):
         store = Store(len(templates))
         for row, template in enumerate(templates):
             store[row] = in_float32(template, np)

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 
 from gerfjax.core.errors import UnusableWalkError
 from gerfjax.core.notes import Kind, Note
-from gerfjax.core.walk import Clip, Size, Walk, spans
+from gerfjax.core.walk import Clip, Picture, Size, Walk, spans
 from gerfjax.preprocessing.body import body_boxes
 from gerfjax.preprocessing.heading import headings
 from gerfjax.preprocessing.warping import Placed, walk_of, warp
@@ -44,10 +44,8 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         faults = {"blank": ~_any_body(clip.masks)}
     else:
         boxes = body_boxes(clip.masks, clip.segmented)
-        bodies = [
-            mask[y : y + h, x : x + w]
-            for mask, (x, y, w, h) in zip(clip.masks, boxes.tolist(), strict=True)
-        ]
+        pairs = zip(clip.masks, boxes.tolist(), strict=True)
+        bodies = [mask[y : y + h, x : x + w] for mask, (x, y, w, h) in pairs]
         faults = _faults(boxes, shapes)
     kept = _unmarked(faults)
     centres, tops, heights = np.zeros(len(bodies)), boxes[:, 1], boxes[:, 3]
@@ -61,18 +59,12 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         raise UnusableWalkError("nobody walks across the scene")
     rows = int(min(size[0], heights[kept].max()) if is_cropped else size[0])
     shape = rows, round(rows * size[1] / size[0])
-    frames = warp(
-        [bodies[index] for index in kept],
-        Placed(centres[kept], 0 * tops[kept], heights[kept]),
-        shape,
-    )
+    in_boxes = Placed(centres[kept], 0 * tops[kept], heights[kept])
+    frames = warp([bodies[index] for index in kept], in_boxes, shape)
     grey = None
     if clip.grey is not None:
-        grey = warp(
-            [clip.grey[index] for index in kept],
-            Placed(places[kept], tops[kept], heights[kept]),
-            shape,
-        )
+        in_scene = Placed(places[kept], tops[kept], heights[kept])
+        grey = warp([clip.grey[index] for index in kept], in_scene, shape)
     walk = walk_of(frames, grey, heading, numbers[kept], clip.fps, size)
     notes = tuple(
         Note("", f"frames left out, {reason}: {spans(numbers[marked])}", Kind.ROUTINE)
@@ -122,7 +114,7 @@ def _faults(
     return {"blank": blank, "cut by the frame's edge": cut, "of the wrong height": broken}
 
 
-def _head_centres(bodies: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.ndarray, " frames"]:
+def _head_centres(bodies: list[Picture]) -> Float[np.ndarray, " frames"]:
     """The mean column of the head and shoulders, measured from the left edge of the first pixel."""
     bands = [body[: max(round(SHOULDERS * len(body)), 1)] for body in bodies]
     canvas = np.zeros((len(bands), *np.max([band.shape for band in bands], 0)), np.uint8)
@@ -134,18 +126,14 @@ def _head_centres(bodies: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.n
     return tops @ (np.arange(tops.shape[1]) + 0.5) / tops.sum(1)
 
 
-def _fit_energy(
-    image: UInt8[np.ndarray, "height width"], size: Size
-) -> UInt8[np.ndarray, "rows columns"]:
+def _fit_energy(image: UInt8[np.ndarray, "height width"], size: Size) -> Picture:
     """A ready GEI at `size`, about its own middle, without stretching it."""
     if image.shape == size:
         return image
     height, width = image.shape
-    scaled = cv2.resize(
-        image,
-        (max(2 * round((width * size[0] / height - size[1]) / 2) + size[1], 2), size[0]),
-        interpolation=cv2.INTER_AREA if height > size[0] else cv2.INTER_LINEAR,
-    )
+    margin = round((width * size[0] / height - size[1]) / 2)
+    method = cv2.INTER_AREA if height > size[0] else cv2.INTER_LINEAR
+    scaled = cv2.resize(image, (max(size[1] + 2 * margin, 2), size[0]), interpolation=method)
     padded = np.pad(scaled, ((0, 0), (size[1], size[1])))
     start = (padded.shape[1] - size[1]) // 2
     return padded[:, start : start + size[1]]

@@ -46,9 +46,8 @@ def _median(samples: list[Frame]) -> Frame:
     stack, median = np.stack(samples), np.zeros_like(samples[0])
     for bit in range(7, -1, -1):
         trial = median | np.uint8(1 << bit)
-        median |= (np.add.reduce(stack >= trial, 0, np.uint8) > len(stack) // 2).view(
-            np.uint8
-        ) << bit
+        is_above = np.add.reduce(stack >= trial, 0, np.uint8) > len(stack) // 2
+        median |= is_above.view(np.uint8) << bit
     return median
 
 
@@ -57,24 +56,18 @@ def _camera_speed(frames: list[Frame], fps: float) -> float:
     if len(frames) < 2:
         return 0.0
     first, last = (cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in (frames[0], frames[-1]))
-    grid = np.stack(np.meshgrid(np.linspace(0.06, 0.94, 9), np.linspace(0.1, 0.9, 5)), -1).reshape(
-        -1, 2
-    )
+    across, down = np.meshgrid(np.linspace(0.06, 0.94, 9), np.linspace(0.1, 0.9, 5))
+    grid = np.column_stack([across.ravel(), down.ravel()])
     points = (grid * first.shape[::-1]).astype(np.float32)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
         first, last, points, None, winSize=(11, 11), maxLevel=2
     )
     shift = np.median((moved - points) * found.reshape(-1, 1), axis=0)
     # Before a plain wall the points follow the walker, so the shift must also fit most pixels.
-    followed = cv2.warpAffine(
-        first,
-        np.column_stack([np.eye(2), shift]),
-        first.shape[::-1],
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    with_shift, without = (
-        np.median(cv2.blur(cv2.absdiff(image, last), (5, 5))) for image in (followed, first)
-    )
+    move = np.column_stack([np.eye(2), shift])
+    followed = cv2.warpAffine(first, move, first.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    changes = (cv2.blur(cv2.absdiff(image, last), (5, 5)) for image in (followed, first))
+    with_shift, without = map(np.median, changes)
     if with_shift >= 0.7 * without:
         return 0.0
     return float(np.hypot(*shift)) / first.shape[1] * fps / (len(frames) - 1)

@@ -13,7 +13,7 @@ REACH = 0.15  # of the body's height: how far a head or a foot may lie from the 
 
 
 def body_boxes(
-    masks: Sequence[UInt8[np.ndarray, "rows columns"]] | np.ndarray, is_clean: bool = False
+    masks: Sequence[UInt8[np.ndarray, "_rows _columns"]] | np.ndarray, is_clean: bool = False
 ) -> Int[np.ndarray, "frames 4"]:
     """The body's box in each mask; it is empty if the mask is.
 
@@ -30,9 +30,8 @@ def body_boxes(
     extents = (filled.shape[2] - filled[..., ::-1].argmax(2) - corners) * filled.any(2)
     boxes = np.hstack([corners, extents])
     for frame in () if is_clean else np.flatnonzero((filled.sum(2) < extents).any(1)).tolist():
-        contours, _ = cv2.findContours(
-            np.ascontiguousarray(masks[frame]), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-        )
+        mask = np.ascontiguousarray(masks[frame])
+        contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         boxes[frame] = join_pieces([cv2.boundingRect(contour) for contour in contours])
     return boxes
 
@@ -47,9 +46,8 @@ def join_pieces(pieces: list[Box], stacked: float = REACH) -> Box:
     others = [box for box in others if box[2] * box[3] >= PIECE * first[2] * first[3]]
     for x, y, width, height in others * 2:  # again, for pieces that only another brings in reach
         aside, above = max(x - right, left - x - width), max(y - bottom, top - y - height)
-        if max(aside, above) <= (stacked if left < x + width / 2 < right else REACH) * (
-            bottom - top
-        ):
+        reach = stacked if left < x + width / 2 < right else REACH
+        if max(aside, above) <= reach * (bottom - top):
             left, top = min(left, x), min(top, y)
             right, bottom = max(right, x + width), max(bottom, y + height)
     return left, top, right - left, bottom - top

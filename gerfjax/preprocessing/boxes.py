@@ -39,27 +39,18 @@ def walk_from_boxes(
         (128, 88)
     """
     frames, boxes = np.asarray(frames), np.asarray(boxes, float)
-    require(
-        frames.dtype == np.uint8
-        and frames.ndim in (3, 4)
-        and boxes.shape == (len(frames), 4)
-        and len(frames) > 2,
-        "Give three or more 8-bit frames, and one (left, top, width, height) for each.",
-    )
-    require(
-        np.isfinite(boxes).all() and (boxes[:, 2:] > 1).all(),
-        "Every box needs a finite width and height.",
-    )
+    is_video = frames.dtype == np.uint8 and frames.ndim in (3, 4) and len(frames) > 2
+    wanted = "Give three or more 8-bit frames, and one (left, top, width, height) for each."
+    require(is_video and boxes.shape == (len(frames), 4), wanted)
+    has_extent = np.isfinite(boxes).all() and (boxes[:, 2:] > 1).all()
+    require(has_extent, "Every box needs a finite width and height.")
     grey = frames if frames.ndim == 3 else frames[..., :3].mean(3).round().astype(np.uint8)
     scene = np.median(grey[:: max(len(grey) // 25, 1)], axis=0).astype(np.uint8)
-    masks = [
-        cv2.blur(cv2.threshold(cv2.absdiff(f, scene), MOVED, 255, cv2.THRESH_BINARY)[1], (3, 3))
-        for f in grey
-    ]
+    moved = (cv2.threshold(cv2.absdiff(f, scene), MOVED, 255, cv2.THRESH_BINARY)[1] for f in grey)
+    masks = [cv2.blur(mask, (3, 3)) for mask in moved]
     # A box's jitter would show as flow of the whole body.
     left, top, width, height = savgol_filter(boxes, min(round(fps) | 1, len(boxes)), 1, axis=0).T
     where, numbers = Placed(left + width / 2, top, height), np.arange(len(frames))
     heading = headings(where.centres, height, numbers, fps)
-    return walk_of(
-        warp(masks, where, size), warp(list(grey), where, size), heading, numbers, fps, size
-    )
+    bodies, pictures = warp(masks, where, size), warp(list(grey), where, size)
+    return walk_of(bodies, pictures, heading, numbers, fps, size)

@@ -6,9 +6,9 @@ One rule faces every walk, whatever data it came with: it is mirrored if it clea
 import dataclasses
 
 import numpy as np
-from jaxtyping import Float, Int, Real, UInt8
+from jaxtyping import Float, Int, Real
 
-from gerfjax.core.walk import Walk, runs_of
+from gerfjax.core.walk import Numbers, Pictures, Walk, runs_of
 
 TRAVEL = 0.4  # body heights. Less is a treadmill, a frontal view, or frames that follow the walker.
 STANDING = 0.3  # of the walker's own pace
@@ -18,7 +18,7 @@ CLEAR_SLIP = 0.012  # from the side the slip is about 0.1; from the front, withi
 def headings(
     columns: Real[np.ndarray, " frames"],
     heights: Real[np.ndarray, " frames"],
-    numbers: Int[np.ndarray, " frames"],
+    numbers: Numbers,
     fps: float,
 ) -> Int[np.ndarray, " frames"] | None:
     """1 to the right, −1 to the left and 0 while standing or turning; None without travel."""
@@ -35,9 +35,7 @@ def headings(
     return np.sign(velocity).astype(int) * (speed > STANDING * pace)
 
 
-def feet_head_right(
-    frames: UInt8[np.ndarray, "frames rows columns"], numbers: Int[np.ndarray, " frames"]
-) -> bool:
+def feet_head_right(frames: Pictures, numbers: Numbers) -> bool:
     """Whether the foot on the ground clearly slides left under the body, which so heads right."""
     rows = frames.shape[1]
     feet: Float[np.ndarray, "frames columns"] = frames[:, -max(rows // 8, 1) :].sum(1, np.float32)

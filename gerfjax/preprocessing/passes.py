@@ -27,15 +27,12 @@ def appearances(video: Video, refine: bool = True) -> Iterator[Clip | Note]:
     """Each stretch with someone in view, or a note on why it is left out."""
     shown: dict[int, Segmented] = {}
     ending = [Segmented(None, np.empty(0))] * (math.ceil(MAX_GAP * video.fps) + 1)
-    for number, frame in enumerate(
-        itertools.chain(segmented_frames(video, refine), ending), video.first
-    ):
+    frames = itertools.chain(segmented_frames(video, refine), ending)
+    for number, frame in enumerate(frames, video.first):
         if frame.mask is not None:
             shown[number] = frame
-        if shown and (
-            number - next(reversed(shown)) > MAX_GAP * video.fps
-            or len(shown) >= LONGEST * video.fps
-        ):
+        has_left = shown and number - next(reversed(shown)) > MAX_GAP * video.fps
+        if has_left or len(shown) >= LONGEST * video.fps:
             when = f"frames {min(shown)}–{max(shown)}"
             masks, greys, crowded = zip(*shown.values(), strict=True)
             if sum(crowded) > CROWDED * video.fps:
@@ -54,12 +51,10 @@ def segmented_frames(video: Video, refine: bool) -> Iterator[Segmented]:
         frames, background = stretch
         return [*map(functools.partial(segment, scene=Scene.of(background), refine=refine), frames)]
 
-    stretches = parallel.ordered_map(
-        work, with_backgrounds(video.frames(), video.fps), min(parallel.cores(), 8)
-    )
-    return itertools.chain.from_iterable(
-        track(stretches, "Seconds of video", math.ceil(video.seconds / STRETCH))
-    )
+    scenes = with_backgrounds(video.frames(), video.fps)
+    stretches = parallel.ordered_map(work, scenes, min(parallel.cores(), 8))
+    tracked = track(stretches, "Seconds of video", math.ceil(video.seconds / STRETCH))
+    return itertools.chain.from_iterable(tracked)
 
 
 def video_walk(video: Video, size: Size = DEFAULT_SIZE, refine: bool = True) -> Walk:
@@ -74,9 +69,7 @@ def video_walk(video: Video, size: Size = DEFAULT_SIZE, refine: bool = True) -> 
         try:
             walk = align(clip, size)
         except UnusableWalkError as error:
-            notes.append(
-                Note(f"frames {spans(np.asarray(clip.numbers))}", str(error), Kind.ROUTINE)
-            )
+            notes.append(Note(f"frames {spans(np.array(clip.numbers))}", str(error), Kind.ROUTINE))
             continue
         notes += walk.notes
         if found % every == 0:
@@ -86,9 +79,8 @@ def video_walk(video: Video, size: Size = DEFAULT_SIZE, refine: bool = True) -> 
             kept, every = kept[::2], 2 * every
     if not kept:
         reasons = [note.what for note in notes if not note.routine]
-        raise UnusableWalkError(
-            reasons[0] if reasons else "nobody walks across the scene with the whole body in view"
-        )
+        nobody = "nobody walks across the scene with the whole body in view"
+        raise UnusableWalkError(reasons[0] if reasons else nobody)
     if every > 1:
         notes.append(Note("", f"one in {every} of its {found} passes is used, which is ample"))
     return _join(kept, notes)
@@ -103,18 +95,9 @@ def _join(walks: list[Walk], notes: list[Note]) -> Walk:
     areas = frames[:, : frames.shape[1] // 2].sum((1, 2), np.int64)
     usual = np.sort(areas)[len(areas) // 2]
     if not (is_sound := np.abs(areas - usual) <= AREA_SPREAD * usual).all():
-        notes.append(
-            Note("", f"frames left out, badly segmented: {spans(numbers[~is_sound])}", Kind.ROUTINE)
-        )
+        what = f"frames left out, badly segmented: {spans(numbers[~is_sound])}"
+        notes.append(Note("", what, Kind.ROUTINE))
     periods = sorted(walk.period for walk in walks if walk.period)
     period = periods[len(periods) // 2] if periods else None
-    first = walks[0]
-    return Walk(
-        frames[is_sound],
-        numbers[is_sound],
-        first.fps,
-        period,
-        first.size,
-        grey[is_sound],
-        notes=tuple(notes),
-    )
+    frames, numbers, grey = frames[is_sound], numbers[is_sound], grey[is_sound]
+    return Walk(frames, numbers, walks[0].fps, period, walks[0].size, grey, notes=tuple(notes))

@@ -45,11 +45,8 @@ def autocorrelation(
     energy = np.concatenate([[0], np.cumsum(products.diagonal(), dtype=np.float64)])
     time, lag = np.arange(len(signal)), np.arange(lags)
     sums = np.bincount(np.abs(time[:, None] - time).ravel(), products.ravel())[:lags]
-    return (
-        sums
-        / (1 + (lag > 0))
-        / np.sqrt(energy[len(signal) - lag] * (energy[-1] - energy[lag]) + 1e-12)
-    )
+    norms = np.sqrt(energy[len(signal) - lag] * (energy[-1] - energy[lag]) + 1e-12)
+    return sums / (1 + (lag > 0)) / norms  # the sums hold each pair of frames both ways round
 
 
 def _summit(score: Float[np.ndarray, " lags"], peak: int) -> float:

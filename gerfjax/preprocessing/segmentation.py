@@ -67,9 +67,8 @@ def segment(
     least = max(CHANGE, 2.5 * noise)
     # Signed so that anything above zero has changed, in units of the least change.
     change = np.maximum(np.abs(excess) / least, tint / (TINT + noise)) - 1
-    changed = cv2.morphologyEx(
-        (change > 0).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 2), np.uint8)
-    )
+    differs = (change > 0).view(np.uint8)
+    changed = cv2.morphologyEx(differs, cv2.MORPH_OPEN, np.ones((3, 2), np.uint8))
     smallest = SMALLEST_BODY * min(grey.shape)
     if not _bodies(changed, smallest):
         return Segmented(None, grey)
@@ -89,11 +88,8 @@ def segment(
 def _bodies(mask: UInt8[np.ndarray, "rows columns"], smallest: float) -> list[tuple[Box, int]]:
     """The boxes and areas of up to two groups of pieces that are tall enough, the larger first."""
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    pieces = [
-        box
-        for box in map(cv2.boundingRect, contours)
-        if 3 * box[3] > box[2] or box[3] > smallest / 3
-    ]
+    boxes = map(cv2.boundingRect, contours)
+    pieces = [box for box in boxes if 3 * box[3] > box[2] or box[3] > smallest / 3]
     bodies: list[tuple[Box, int]] = []
     while pieces and len(bodies) < 2:
         left, top, width, height = box = join_pieces(pieces, STACKED)
@@ -120,9 +116,8 @@ def _refine(
     evidence = np.clip(change, -1, np.where(may_be_shadow, np.where(near_edge, 1, -0.2), 3))
     evidence[cv2.erode(((change > 2) & ~may_be_shadow).view(np.uint8), _SQUARE) > 0] = np.inf
     evidence[near[window] == 0] = -np.inf
-    down, across = (
-        BOND / (1 + (np.diff(ratio, axis=axis) / EDGE) ** 4) + LEAST_BOND for axis in (0, 1)
-    )
+    edges = (np.diff(ratio, axis=axis) / EDGE for axis in (0, 1))
+    down, across = (BOND / (1 + edge**4) + LEAST_BOND for edge in edges)
     refined = np.zeros_like(changed)
     refined[window] = graph_cut(evidence, down, across)
     return refined
@@ -135,8 +130,7 @@ def _tidy(body: UInt8[np.ndarray, "height width"]) -> UInt8[np.ndarray, "height 
     legs = cv2.morphologyEx(
         body, cv2.MORPH_OPEN, upright, borderType=cv2.BORDER_CONSTANT, borderValue=0
     )
-    around = cv2.dilate(
-        legs, np.ones((round(0.08 * height) | 1, round(0.16 * height) | 1), np.uint8)
-    )
+    reach = np.ones((round(0.08 * height) | 1, round(0.16 * height) | 1), np.uint8)
+    around = cv2.dilate(legs, reach)
     around[: round(0.75 * height)] = 1
     return cv2.morphologyEx(body & around, cv2.MORPH_CLOSE, _SQUARE)

@@ -5,13 +5,13 @@ What paths and ranges show stops a run. What only the content shows marks every 
 
 import collections
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from jaxtyping import Int
 
 from gerfjax.core.errors import GerfjaxError, first_few
 from gerfjax.core.notes import Kind, Note
-from gerfjax.core.walk import Recording, folded_name
+from gerfjax.core.walk import Recordings, Rows, folded_name
 
 BIASED = "the figures are biased"
 
@@ -20,20 +20,13 @@ class LeakError(GerfjaxError):
     """The same subjects or frames are on both sides of a test."""
 
 
-def check_apart(
-    recordings: Sequence[Recording] | np.ndarray,
-    first: Int[np.ndarray, " walks"],
-    second: Int[np.ndarray, " others"],
-    roles: tuple[str, str],
-) -> None:
+def check_apart(recordings: np.ndarray, first: Rows, second: Rows, roles: tuple[str, str]) -> None:
     """Stops if two sets of rows hold the same walk, or overlapping frames of one path."""
     both = " and ".join(roles)
     if len(twice := np.intersect1d(first, second)):
         walks = first_few(recordings[row].label for row in twice)
-        raise LeakError(
-            f"The protocol's selections overlap: {walks} "
-            f"would be both {both}. Make them select different walks."
-        )
+        cause = f"The protocol's selections overlap: {walks} would be both {both}"
+        raise LeakError(f"{cause}. Make them select different walks.")
     by_path = collections.defaultdict(list)
     for row in first.tolist():
         if source := recordings[row].source:
@@ -49,11 +42,7 @@ def check_apart(
                 )
 
 
-def shared_content(
-    recordings: Sequence[Recording] | np.ndarray,
-    hashes: Sequence[np.ndarray] | np.ndarray,
-    roles: Sequence[str],
-) -> list[Note]:
+def shared_content(recordings: Recordings, hashes: Any, roles: Sequence[str]) -> list[Note]:
     """Notes on walks with frames in common. Those across roles come first."""
     rows = np.repeat(np.arange(len(hashes)), [*map(len, hashes)])
     _, frames, counts = np.unique(np.concatenate(hashes), return_inverse=True, return_counts=True)
@@ -73,14 +62,11 @@ def shared_content(
     return sorted(notes, key=lambda note: note.kind != Kind.BIAS)
 
 
-def alike_names(recordings: Sequence[Recording] | np.ndarray) -> list[Note]:
+def alike_names(recordings: Recordings) -> list[Note]:
     """Notes on subjects who may be one person under two spellings."""
     spellings = collections.defaultdict(list)
     for subject in sorted({one.label.subject for one in recordings}):
         spellings[folded_name(subject)].append(subject)
     what = "subjects' names differ only in case or spacing: if they are one person"
-    return [
-        Note(first_few(names), f"{what}, {BIASED}", Kind.BIAS)
-        for names in spellings.values()
-        if len(names) > 1
-    ]
+    alike = (names for names in spellings.values() if len(names) > 1)
+    return [Note(first_few(names), f"{what}, {BIASED}", Kind.BIAS) for names in alike]

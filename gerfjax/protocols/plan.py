@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import fnmatch
 import functools
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from jaxtyping import Bool, Int
 from gerfjax.core.errors import GerfjaxError, first_few, require, unknown
 from gerfjax.core.notes import Kind, Note
 from gerfjax.core.table import Table
-from gerfjax.core.walk import Recording
+from gerfjax.core.walk import Recording, Recordings, Rows
 from gerfjax.protocols.leaks import check_apart
 from gerfjax.protocols.protocol import Names, Protocol, Select
 from gerfjax.protocols.splits import Split, check_disjoint
@@ -31,13 +30,19 @@ class Round(NamedTuple):
     """One model, and all that is scored with it. Numbers are rows of `Plan.walks`."""
 
     train: Int[np.ndarray, " walks"]
-    galleries: list[Int[np.ndarray, " walks"]]
+    galleries: list[Rows]
     trials: dict[str, Trial]
 
     @property
     def probes(self) -> Int[np.ndarray, " probes"]:
         """Those of all its trials."""
         return np.unique(np.concatenate([trial.probes for trial in self.trials.values()]))
+
+    def among(self, used: Rows) -> "Round":
+        """With its rows counted among those that are used."""
+        place = used.searchsorted
+        trials = {name: Trial(place(rows), at) for name, (rows, at) in self.trials.items()}
+        return Round(place(self.train), [*map(place, self.galleries)], trials)
 
 
 class Plan(NamedTuple):
@@ -49,7 +54,7 @@ class Plan(NamedTuple):
     notes: list[Note]
 
 
-def with_view(recordings: Sequence[Recording], view: str | None) -> list[Recording]:
+def with_view(recordings: Recordings, view: str | None) -> list[Recording]:
     """Those from one camera, whose name may be typed without its leading zeros."""
     if view is None:
         return list(recordings)
@@ -61,7 +66,7 @@ def with_view(recordings: Sequence[Recording], view: str | None) -> list[Recordi
 
 
 def training_set(
-    protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
+    protocol: Protocol, recordings: Recordings, split: Split | None, view: str | None
 ) -> Found:
     """The walks that `make_plan` would train on. The test subjects need not be there."""
     require(
@@ -78,7 +83,7 @@ def training_set(
 
 
 def make_plan(
-    protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
+    protocol: Protocol, recordings: Recordings, split: Split | None, view: str | None
 ) -> Plan:
     """A protocol's rounds on these recordings. It stops at a leak or at wrong counts."""
     selection = _select(protocol, recordings, split, view)
@@ -98,18 +103,9 @@ def make_plan(
         for probes, gallery in one.trials.values():
             check_apart(walks.data, one.galleries[gallery], probes, ("gallery", "probe"))
     _check_counts(protocol, walks, rounds)
-    used = np.unique(
-        np.concatenate([rows for r in rounds for rows in (r.train, r.probes, *r.galleries)])
-    )
-    renumber: Callable[[np.ndarray], np.ndarray] = used.searchsorted
-    rounds = [
-        Round(
-            renumber(r.train),
-            [*map(renumber, r.galleries)],
-            {name: Trial(renumber(t.probes), t.gallery) for name, t in r.trials.items()},
-        )
-        for r in rounds
-    ]
+    parts = [rows for one in rounds for rows in (one.train, one.probes, *one.galleries)]
+    used = np.unique(np.concatenate(parts))
+    rounds = [one.among(used) for one in rounds]
     return Plan(protocol, Table.of_recordings(walks.data[used]), rounds, notes)
 
 
@@ -154,16 +150,13 @@ class _Selection(NamedTuple):
 
 
 def _select(
-    protocol: Protocol, recordings: Sequence[Recording], split: Split | None, view: str | None
+    protocol: Protocol, recordings: Recordings, split: Split | None, view: str | None
 ) -> _Selection:
     recordings = with_view(recordings, view or protocol.view)
     if view and (view := recordings[0].label.view) != protocol.view:
         protocol = dataclasses.replace(protocol, view=view, published={})
-    if (
-        split
-        and protocol.test_subjects
-        and split != (protocol.train_subjects, protocol.test_subjects)
-    ):
+    own_split = protocol.train_subjects, protocol.test_subjects
+    if split and protocol.test_subjects and split != own_split:
         summary = "its walks, with the split file's subjects"
         protocol = dataclasses.replace(protocol, summary=summary, published={}, caveat="")
     walks = Table.of_recordings(recordings)
@@ -177,9 +170,8 @@ def _subjects(protocol: Protocol, walks: Table, split: Split | None) -> tuple[Sp
     roles, present, notes = walks.labels["role"], set(_subjects_of(walks)), []
     if split is not None:
         if others := sorted(present - {*split.train, *split.test}):
-            notes.append(
-                Note("split", f"{len(others)} subjects are in neither list: {first_few(others)}")
-            )
+            what = f"{len(others)} subjects are in neither list: {first_few(others)}"
+            notes.append(Note("split", what))
     elif protocol.train_subjects is not None and protocol.test_subjects is not None:
         split = Split(protocol.train_subjects, protocol.test_subjects)
     else:
@@ -205,13 +197,8 @@ def _absent(kind: str, wanted: Names, walks: Table) -> list[Note]:
     if not (missing := sorted(set(wanted) - set(_subjects_of(walks)))):
         return []
     what = f"{len(missing)} of its {len(wanted)} {kind} subjects are not in the data"
-    return [
-        Note(
-            "protocol",
-            f"{what} ({first_few(missing)}); the figures are for the rest",
-            Kind.PROTOCOL,
-        )
-    ]
+    what += f" ({first_few(missing)}); the figures are for the rest"
+    return [Note("protocol", what, Kind.PROTOCOL)]
 
 
 def _rounds(selection: _Selection) -> list[Round]:
@@ -231,11 +218,9 @@ def _rounds(selection: _Selection) -> list[Round]:
             galleries[train].append(gallery)
             rounds[train].galleries.append(gallery_rows)
         rounds[train].trials[name] = Trial(probe_rows, galleries[train].index(gallery))
-    require(
-        len(_subjects_of(walks, tests)) > 1,
-        f"There is one test subject, {first_few(_subjects_of(walks, tests))}, whom any "
-        "method would rank first. Test at least two.",
-    )
+    tested = _subjects_of(walks, tests)
+    lone = f"There is one test subject, {first_few(tested)}, whom any method would rank first"
+    require(len(tested) > 1, f"{lone}. Test at least two.")
     require(
         rounds,
         "There are no probes, or no gallery of two subjects. A test subject needs two walks: one "
@@ -257,9 +242,8 @@ def _check_counts(protocol: Protocol, walks: Table, rounds: list[Round]) -> None
         "gallery subjects": len(_subjects_of(walks, gallery)),
         "probes": len(probes),
     }
-    wrong = [
-        f"{found[key]} {key}, not {n}" for key, n in protocol.counts.items() if found[key] != n
-    ]
+    published = protocol.counts.items()
+    wrong = [f"{found[key]} {key}, not {count}" for key, count in published if found[key] != count]
     if wrong:
         raise GerfjaxError(
             f"The data gives {'; '.join(wrong)} as published, so its figures would not compare. "

@@ -22,20 +22,15 @@ class Split(NamedTuple):
 def read_split(path: Path, subjects: set[str]) -> Split:
     """OpenGait's JSON: the lists TRAIN_SET and TEST_SET."""
     content = read_json(path)
-    lists = (
-        {key.strip().upper(): value for key, value in content.items()}
-        if isinstance(content, dict)
-        else {}
-    )
+    entries = content.items() if isinstance(content, dict) else ()
+    lists = {key.strip().upper(): value for key, value in entries}
     by_number = collections.defaultdict(list)
     for subject in subjects:
         by_number[subject.lstrip("0") or "0"].append(subject)
 
     def name(value: object) -> str:
-        require(
-            isinstance(value, str | int | float) and not isinstance(value, bool),
-            f'{path}: {value!r} is no subject. List names, such as "001".',
-        )
+        is_name = isinstance(value, str | int | float) and not isinstance(value, bool)
+        require(is_name, f'{path}: {value!r} is no subject. List names, such as "001".')
         text = value.strip() if isinstance(value, str) else f"{value:.15g}"
         padded = by_number.get(text.lstrip("0") or "0", [])
         return padded[0] if text not in subjects and text.isdigit() and len(padded) == 1 else text
@@ -50,12 +45,10 @@ def read_split(path: Path, subjects: set[str]) -> Split:
 def default_roles(recordings: Sequence[Recording], split: Split | None) -> list[Recording]:
     """The first third of the subjects train, if there are six. Of each other subject's walks, the
     first half are gallery and the rest probes, unless some are marked with a probe set."""
-    walks = collections.defaultdict(list)
+    walks: dict[str, dict[str, None]] = collections.defaultdict(dict)  # each name once, in order
     for one in recordings:
-        walks[one.label.subject].append(one.label.walk)
-    halves = {
-        s: set((w := list(dict.fromkeys(names)))[: (len(w) + 1) // 2]) for s, names in walks.items()
-    }
+        walks[one.label.subject][one.label.walk] = None
+    halves = {subject: set([*names][: (len(names) + 1) // 2]) for subject, names in walks.items()}
     train = set(split.train if split else list(walks)[: len(walks) // 3 if len(walks) >= 6 else 0])
     any_marked = any(one.label.probe_set for one in recordings)
 
@@ -71,16 +64,13 @@ def protocol_of_roles(recordings: Sequence[Recording], summary: str) -> Protocol
     names = sorted({one.label.probe_set for one in recordings if one.label.role == "probe"})
     gallery, train = Select(role="gallery"), Select(role="train")
     unnamed = "all" if len(names) <= 1 else "unmarked"
-    sets = {
-        n or unnamed: ProbeSet(Select(role="probe", probe_set=n), gallery, train)
-        for n in names or [""]
-    }
+    probes = {name or unnamed: Select(role="probe", probe_set=name) for name in names or [""]}
+    sets = {name: ProbeSet(select, gallery, train) for name, select in probes.items()}
     return Protocol(summary, sets)
 
 
 def check_disjoint(split: Split) -> None:
     """Stops if anyone both trains and is tested."""
     if both := sorted(set(split.train) & set(split.test)):
-        raise LeakError(
-            f"In both training and test: {first_few(both)}. Keep each subject to one of them."
-        )
+        remedy = "Keep each subject to one of them."
+        raise LeakError(f"In both training and test: {first_few(both)}. {remedy}")

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from jaxtyping import Shaped, UInt8
+from jaxtyping import Shaped
 
 from gerfjax.core.errors import UnusableWalkError, first_few
 from gerfjax.core.notes import Note
-from gerfjax.core.walk import MAX_FRAMES, Clip, natural_order
+from gerfjax.core.walk import MAX_FRAMES, Clip, Picture, Pictures, natural_order
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".pbm")
 MAX_WALK_BYTES = 4 << 30  # of decoded frames
@@ -66,7 +66,7 @@ def read_frames(
         lossy |= data.startswith(_JPEG)
         if images[-1].nbytes * len(numbers) > MAX_WALK_BYTES:
             raise UnusableWalkError(
-                f"its frames decode to over {MAX_WALK_BYTES >> 30} GB; split it"
+                f"its frames unpack to over {MAX_WALK_BYTES >> 30} GB; split it"
             )
     if not images:
         raise UnusableWalkError(f"none of its {len(numbers)} images can be read; copy them again")
@@ -96,16 +96,15 @@ def _check_length(count: int) -> None:
 def array_clip(frames: Shaped[np.ndarray, "frames rows columns ..."], fps: float) -> Clip:
     """A stack of masks, however they are coded, as a clip."""
     if frames.ndim not in (3, 4) or frames.dtype.kind not in "buif" or 0 in frames.shape[1:]:
-        raise UnusableWalkError(
-            f"expected numbers of shape (frames, rows, columns), not {frames.dtype} {frames.shape}"
-        )
+        found = f"{frames.dtype} {frames.shape}"
+        raise UnusableWalkError(f"expected numbers of shape (frames, rows, columns), not {found}")
     _check_length(len(frames))
     return Clip(as_masks(frames), fps)
 
 
 def as_masks(
     images: Sequence[np.ndarray] | np.ndarray, lossy: bool = False
-) -> Sequence[UInt8[np.ndarray, "rows columns"]] | UInt8[np.ndarray, "frames rows columns"]:
+) -> Sequence[Picture] | Pictures:
     """0 for background and 255 for the body. Soft edges survive in lossless 8-bit masks."""
     if not (isinstance(images, np.ndarray) and images.ndim == 3):
         images = [_one_channel(image) for image in images]
@@ -138,12 +137,8 @@ def _check_silhouettes(samples: Sequence[np.ndarray] | np.ndarray, peak: float) 
 
 
 def _check_polarity(samples: Sequence[np.ndarray] | np.ndarray, peak: float) -> None:
-    if (
-        np.mean(
-            np.concatenate([sample[:, side] for sample in samples for side in (0, -1)]) > peak / 2
-        )
-        > 0.6
-    ):
+    sides = np.concatenate([sample[:, side] for sample in samples for side in (0, -1)])
+    if np.mean(sides > peak / 2) > 0.6:
         raise UnusableWalkError("the masks are inverted; make the body white on black")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gerfjax.core.errors import GerfjaxError, first_few, require
+from gerfjax.core.errors import GerfjaxError, require
 from gerfjax.core.notes import Note
 from gerfjax.core.walk import LABELS, Clip, Label, Recording, Size, Source, Video
 from gerfjax.reading import images, pickles
@@ -98,9 +98,8 @@ def load_leaf(leaf: Leaf, fps: float, span: range | None = None) -> Clip | Video
             frames = pickles.load_array(data)
         except pickles.RefusedPickleError as error:
             raise GerfjaxError(f"{leaf.where}: {error}") from error
-        clip = images.array_clip(
-            frames[max(span.start - 1, 0) : span.stop - 1] if span else frames, fps
-        )
+        wanted = frames[max(span.start - 1, 0) : span.stop - 1] if span else frames
+        clip = images.array_clip(wanted, fps)
     else:
         from gerfjax.reading.video import open_video  # FFmpeg is slow to load
 
@@ -144,10 +143,8 @@ def _compile(pattern: str) -> re.Pattern[str]:
         compiled = re.compile(f"(?:^|/)(?:{pattern})$", re.IGNORECASE)
     except re.error as error:
         raise GerfjaxError(f"The pattern {pattern} is no regular expression: {error}.") from error
-    require(
-        "subject" in compiled.groupindex,
-        f"The pattern {pattern} has no subject. Write it like (?P<subject>[^/]+)/(?P<walk>[^/]+).",
-    )
+    remedy = "Write it like (?P<subject>[^/]+)/(?P<walk>[^/]+)."
+    require("subject" in compiled.groupindex, f"The pattern {pattern} has no subject. {remedy}")
     return compiled
 
 
@@ -156,8 +153,6 @@ def in_order(recordings: Iterable[Recording]) -> list[Recording]:
     ordered = sorted(recordings, key=lambda one: one.label.sort_key())
     for first, second in itertools.pairwise(ordered):
         if first.label[: len(LABELS)] == second.label[: len(LABELS)]:
-            raise GerfjaxError(
-                f"Two walks are both {first.label}: {first_few((first.where, second.where))}. "
-                "Remove one, or give the folder of one copy."
-            )
+            both = f"Two walks are both {first.label}: {first.where}, {second.where}"
+            raise GerfjaxError(f"{both}. Remove one, or give the folder of one copy.")
     return ordered

@@ -34,10 +34,8 @@ def read_manifest(path: Path, fps: float) -> Found:
             raise GerfjaxError(f"{path}, line {line}: {error}") from error
     require(recordings, f"{path} lists no walks. Add a row for each under the header.")
     roleless = [one.where for one in recordings if not one.label.role]
-    require(
-        len(roleless) in (0, len(recordings)),
-        f"{path}: {first_few(roleless, 2)} have no role, but other rows do. Give every row one.",
-    )
+    cause = f"{first_few(roleless, 2)} have no role, but other rows do"
+    require(len(roleless) in (0, len(recordings)), f"{path}: {cause}. Give every row one.")
     _check_spelling({one.label.subject for one in recordings}, path)
     return Found(_under_listed_folders(recordings), notes)
 
@@ -71,11 +69,8 @@ def _rows(path: Path, notes: list[Note]) -> Iterator[tuple[int, dict[str, str]]]
             line, cells = start + reader.line_num, [cell.strip() for cell in cells]
             if not any(cells) or [*map(_column, cells)] == header:
                 continue
-            require(
-                not any(cells[len(header) :]),
-                f"{path}, line {line}: more cells than columns. Quote "
-                f"cells that hold {separator!r}.",
-            )
+            cause = f"more cells than columns. Quote cells that hold {separator!r}"
+            require(not any(cells[len(header) :]), f"{path}, line {line}: {cause}.")
             yield line, dict(zip(header, cells, strict=False))
     except csv.Error as error:
         raise GerfjaxError(f"{path} is not valid CSV: {error}. Check its quotes.") from error
@@ -112,15 +107,10 @@ def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
     role = row.get("role", "").lower()
     if role and role not in ROLES:
         raise unknown("role", role, ROLES)
-    first, last, fps = (
-        _number(row, "first", 0),
-        _number(row, "last", sys.maxsize >> 1),
-        _number(row, "fps", fps),
-    )
-    require(
-        first <= last and first % 1 == last % 1 == 0,
-        "first and last must be frame numbers, in order.",
-    )
+    first, last = _number(row, "first", 0), _number(row, "last", sys.maxsize >> 1)
+    fps = _number(row, "fps", fps)
+    is_range = first <= last and first % 1 == last % 1 == 0
+    require(is_range, "first and last must be frame numbers, in order.")
     require(1 <= fps <= 1000, "fps must be between 1 and 1000.")
     span = range(int(first), int(last) + 1) if row.get("first") or row.get("last") else None
     walk = f"{name}[{int(first)}:{int(last) if row.get('last') else ''}]" if span else name
@@ -155,8 +145,5 @@ def _check_spelling(subjects: set[str], path: Path) -> None:
     seen: dict[str, str] = {}
     for subject in sorted(subjects):
         other = seen.setdefault(folded_name(subject).lstrip("0"), subject)
-        require(
-            other == subject,
-            f"{path}: are '{other}' and '{subject}' one subject? "
-            "Spell them alike, or further apart.",
-        )
+        question = f"are '{other}' and '{subject}' one subject?"
+        require(other == subject, f"{path}: {question} Spell them alike, or further apart.")

@@ -84,10 +84,7 @@ def _without_padding(paths: list[Parts]) -> list[Parts]:
         return paths
     least = 3 if all(map(_VIEW.fullmatch, columns[-1])) else 2
     for level in range(len(columns) - 1, 0, -1):
-        if (
-            len(columns) > least
-            and len(set(columns[level])) == 1
-            and not columns[level][0].isdigit()
-        ):
+        is_shared = len(columns) > least and len(set(columns[level])) == 1
+        if is_shared and not columns[level][0].isdigit():
             del columns[level]
     return list(zip(*columns, strict=True))

@@ -36,10 +36,8 @@ class _Unpickler(pickle._Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         is_array = name in ("_reconstruct", "_frombuffer", "ndarray", "dtype")
-        if (module.split(".")[0] == "numpy" and is_array) or (module, name) == (
-            "_codecs",
-            "encode",
-        ):
+        is_encoder = (module, name) == ("_codecs", "encode")
+        if is_encoder or (module.split(".")[0] == "numpy" and is_array):
             return type(name, (_Inert,), {})  # a fresh class, since a pickle can alter one
         raise RefusedPickleError(
             f"refused: the pickle asks for {module}.{name}, and only NumPy arrays are admitted. "

@@ -30,9 +30,8 @@ def from_arrays(
         >>> sorted(gerfjax.from_arrays(geis, subjects, view=["090"] * 12)[0])
         ['gei', 'subject', 'view']
     """
-    table = {"walks": list(walks), "subject": list(subjects)} | {
-        k: list(v) for k, v in columns.items()
-    }
+    table = {"walks": list(walks), "subject": list(subjects)}
+    table |= {name: list(column) for name, column in columns.items()}
     lengths = {name: len(column) for name, column in table.items()}
     require(len(set(lengths.values())) == 1, f"Give one value for each walk, not {lengths}.")
     rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
@@ -51,10 +50,9 @@ def read_records(records: Iterable[Record], fps: float) -> list[Recording]:
     recordings = []
     for index in range(len(source)):
         record = source[index]
+        is_labelled = isinstance(record, Mapping) and "subject" in record
         require(
-            isinstance(record, Mapping)
-            and "subject" in record
-            and record.keys() & {"frames", "gei"},
+            is_labelled and record.keys() & {"frames", "gei"},
             f"Record {index} must be a dict with 'subject', and 'frames' or 'gei'. "
             "gerfjax.from_arrays makes them from arrays.",
         )

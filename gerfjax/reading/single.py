@@ -15,10 +15,7 @@ def single_leaf(path: Path) -> Leaf:
         return Leaf((), str(kind), tree.disk_folder(path.parent, (), [path.name]), path.name)
     found = list(leaves(tree.folders(path), averaged=False))
     full = [leaf for leaf in found if not is_empty(leaf)]
-    require(
-        len(full) <= 1,
-        f"{path} holds {len(full)} walks ({first_few((leaf.where for leaf in full), 2)}). "
-        "Give each walk's own path.",
-    )
+    several = f"{len(full)} walks ({first_few((leaf.where for leaf in full), 2)})"
+    require(len(full) <= 1, f"{path} holds {several}. Give each walk's own path.")
     require(found, f"{path} holds no walk.")
     return (full or found)[0]

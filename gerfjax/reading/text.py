@@ -12,10 +12,8 @@ MAX_TEXT_BYTES = 256 << 20
 def read_bytes(path: Path) -> bytes:
     """A small file's content."""
     require(path.is_file(), f"{path}: no such file. Check the path.")
-    require(
-        path.stat().st_size <= MAX_TEXT_BYTES,
-        f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB. Is it the right file?",
-    )
+    too_large = f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB. Is it the right file?"
+    require(path.stat().st_size <= MAX_TEXT_BYTES, too_large)
     return path.read_bytes()
 
 

@@ -55,10 +55,8 @@ def folders(path: Path) -> Iterator[Folder]:
     require(path.exists(), f"{path}: no such file or folder. Check the path.")
     if path.is_dir():
         return _on_disk(path, (), frozenset())
-    require(
-        is_archive(path.name),
-        f"{path}: not a folder, a zip or tar archive, or a .csv manifest. Unpack it first.",
-    )
+    kinds = "a folder, a zip or tar archive, or a .csv manifest"
+    require(is_archive(path.name), f"{path}: not {kinds}. Unpack it first.")
     return _top_archive(path, ())
 
 
@@ -114,10 +112,8 @@ class _Archive:
         self._limit = min(MAX_UNPACKED_BYTES, budget[0])
 
     def folders(self, parts: tuple[str, ...], nesting: int) -> Iterator[Folder]:
-        require(
-            nesting <= MAX_NESTING,
-            f"{self.where}: archives nest over {MAX_NESTING} deep. Unpack the outer ones.",
-        )
+        too_deep = f"{self.where}: archives nest over {MAX_NESTING} deep. Unpack the outer ones."
+        require(nesting <= MAX_NESTING, too_deep)
         tree: dict[tuple[str, ...], dict[str, Any]] = collections.defaultdict(dict)
         with self._reporting_damage():
             for name, key, size in self._index():
@@ -138,7 +134,8 @@ class _Archive:
                 yield Folder((*parts, *folder), names, functools.partial(self._read, files), where)
             for name in sorted(files.keys() - names, key=natural_order):
                 source = functools.partial(self._extract, *files[name])
-                yield from _Archive(f"{where}/{name}", source, self._budget).folders(
+                inner = _Archive(f"{where}/{name}", source, self._budget)
+                yield from inner.folders(
                     (*parts, *folder, _tidy(_ARCHIVE.sub("", name))), nesting + 1
                 )
 
@@ -172,10 +169,8 @@ class _Archive:
 
     def _read(self, files: dict[str, Any], name: str) -> bytes:
         key, size = files[name]
-        require(
-            size <= MAX_FILE_BYTES,
-            f"{self.where}: {name} unpacks to over {MAX_FILE_BYTES >> 30} GB. Unpack it yourself.",
-        )
+        too_large = f"{name} unpacks to over {MAX_FILE_BYTES >> 30} GB. Unpack it yourself."
+        require(size <= MAX_FILE_BYTES, f"{self.where}: {too_large}")
         with self._reporting_damage():
             with self._lock:
                 stream = _opened(self)
@@ -207,10 +202,9 @@ class _Archive:
 
     def _check_size(self, size: int) -> None:
         if size > self._limit:
-            raise GerfjaxError(
-                f"{self.where} unpacks to over {MAX_RATIO} times its size or over "
-                f"{MAX_UNPACKED_BYTES >> 30} GB. If you trust it, unpack it yourself."
-            )
+            limits = f"{MAX_RATIO} times its size or over {MAX_UNPACKED_BYTES >> 30} GB"
+            remedy = "If you trust it, unpack it yourself."
+            raise GerfjaxError(f"{self.where} unpacks to over {limits}. {remedy}")
 
     @contextlib.contextmanager
     def _reporting_damage(self) -> Iterator[None]:
@@ -219,10 +213,9 @@ class _Archive:
         except (GerfjaxError, PermissionError):
             raise
         except (*_DAMAGE, *_DAMAGE_IN_HEADERS) as error:
-            raise GerfjaxError(
-                f"{self.where}: the archive cannot be read ({error}). "
-                "If it is damaged or cut off, download or copy it again."
-            ) from error
+            cause = f"{self.where}: the archive cannot be read ({error})"
+            remedy = "If it is damaged or cut off, download or copy it again."
+            raise GerfjaxError(f"{cause}. {remedy}") from error
 
 
 @functools.lru_cache(maxsize=6)

@@ -69,9 +69,8 @@ def _frames(
 def _working_size(frame: Any, pixel_aspect: float) -> tuple[int, int]:
     sides = frame.width * pixel_aspect, frame.height
     if min(sides) < 32 or max(sides) > MAX_ASPECT * min(sides):
-        raise UnusableWalkError(
-            f"frames of {frame.width}×{frame.height} are too small or too narrow"
-        )
+        shape = f"{frame.width}×{frame.height}"
+        raise UnusableWalkError(f"frames of {shape} are too small or too narrow")
     scale = min(1, SHORT_SIDE / min(sides))
     return round(sides[0] * scale), round(sides[1] * scale)
 
@@ -88,9 +87,8 @@ def _steady(container: Any, stream: Any, rate: float) -> Iterator[Any]:
                 reached = max(reached, time - start + 1 / rate)
                 behind = (time - start) * rate - ticks
                 # Timestamps out of order, as in AVI with B-frames, stay within a few ticks.
-                repeats = (
-                    1 if abs(behind) < 2.5 else 0 if behind < 0 else min(round(behind), round(rate))
-                )
+                missing = 0 if behind < 0 else min(round(behind), round(rate))
+                repeats = 1 if abs(behind) < 2.5 else missing
                 yield from [frame] * repeats
                 ticks += repeats
     except av.FFmpegError as error:
@@ -99,7 +97,5 @@ def _steady(container: Any, stream: Any, rate: float) -> Iterator[Any]:
         ) from error
     declared = stream.frames / rate or (container.duration or 0) / av.time_base - 1
     if not ticks or (reached < 0.97 * declared and packets < 0.97 * declared * rate):
-        raise UnusableWalkError(
-            f"the video is cut off: it ends at {reached:.1f} s, "
-            "before its stated end; copy it again"
-        )
+        ending = f"it ends at {reached:.1f} s, before its stated end"
+        raise UnusableWalkError(f"the video is cut off: {ending}; copy it again")

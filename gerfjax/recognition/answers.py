@@ -33,14 +33,9 @@ class Verdict:
 
     def as_json(self) -> dict[str, Any]:
         """The fields that --json prints."""
-        return {
-            "decision": self.decision,
-            "threshold": self.threshold.score,
-            "false_accept": self.threshold.false_accept,
-            "basis": self.threshold.basis,
-            "remedy": self.remedy,
-            "warnings": list(self.warnings),
-        }
+        score, false_accept, basis = dataclasses.astuple(self.threshold)
+        fields = {"decision": self.decision, "threshold": score, "false_accept": false_accept}
+        return fields | {"basis": basis, "remedy": self.remedy, "warnings": list(self.warnings)}
 
     def _reasons(self) -> list[str]:
         score = self.threshold.score

@@ -42,10 +42,8 @@ def require_support(rate: float, lowest: float, where: str) -> None:
 
 def check_rate(rate: float | None) -> None:
     """Stops at a rate that is no small fraction."""
-    require(
-        rate is None or 0 < rate <= 0.5,
-        f"fmr is a fraction up to 0.5, such as 0.01 for 1 %, not {rate}.",
-    )
+    wanted = f"fmr is a fraction up to 0.5, such as 0.01 for 1 %, not {rate}."
+    require(rate is None or 0 < rate <= 0.5, wanted)
 
 
 def percent(rate: float) -> str:
@@ -64,9 +62,8 @@ def calibrate(
     distinct rows of `people`. No rate below one in that many is offered.
     """
     count = int(people.max()) + 1
-    trials = len(
-        np.unique(np.ravel_multi_index(tuple(np.sort(people, 1).T), (count,) * people.shape[1]))
-    )
+    pairs = np.sort(people, 1)
+    trials = len(np.unique(pairs[:, 0] * count + pairs[:, 1]))
     rates = np.append(1 / (trials + 1), _RATES[1 / (trials + 1) < _RATES])
     order = np.argsort(distances)
     passed = np.maximum(np.floor(rates * (len(distances) + 1) + 1e-9).astype(int) - 1, 0)
@@ -76,24 +73,19 @@ def calibrate(
         weights = np.cumsum(draw[sides].prod(0, np.int32), dtype=np.int64)
         replicates.append(weights[passed] / max(weights[-1], 1))
     low, high = np.percentile(replicates, [2.5, 97.5], axis=0)
-    misses = (
-        1 - accepted(genuine, np.nextafter(thresholds, -np.inf)) / len(genuine)
-        if len(genuine)
-        else rates * np.nan
-    )
+    passing = accepted(genuine, np.nextafter(thresholds, -np.inf))
+    misses = 1 - passing / (len(genuine) or np.nan)
     # With only a trial or two under the threshold, resampling cannot see how high the rate may be.
     return Calibration(rates, thresholds, low, np.maximum(high, 1 - 0.05 ** (1 / trials)), misses)
 
 
 def calibrate_pairs(
-    parts: list[tuple[Float[np.ndarray, "probes walks"], np.ndarray, np.ndarray]],
+    parts: list[tuple[Float[np.ndarray, "_probes _walks"], np.ndarray, np.ndarray]],
 ) -> Calibration:
     """From matrices with their subjects down and across. A walk against itself is NaN."""
     distances = np.concatenate([matrix.ravel() for matrix, _, _ in parts])
-    people = np.concatenate(
-        [np.stack(np.meshgrid(a, b, indexing="ij"), -1).reshape(-1, 2) for _, a, b in parts]
-    )
+    grids = (np.stack(np.meshgrid(down, across, indexing="ij"), -1) for _, down, across in parts)
+    people = np.concatenate([grid.reshape(-1, 2) for grid in grids])
     is_same = people[:, 0] == people[:, 1]
-    return calibrate(
-        distances[~is_same], people[~is_same], distances[is_same & ~np.isnan(distances)]
-    )
+    genuine = distances[is_same & ~np.isnan(distances)]
+    return calibrate(distances[~is_same], people[~is_same], genuine)

@@ -10,7 +10,7 @@ on coarse outlines, apart from any method, and asks two things:
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import einops
 import numpy as np
@@ -22,6 +22,8 @@ from gerfjax.core.table import numbered_labels
 from gerfjax.core.walk import Walk
 from gerfjax.features.energy import gei
 from gerfjax.recognition.tail import Tail
+
+Outlines: TypeAlias = Float[np.ndarray, "walks strips size"]
 
 SIZE, STRIPS = (64, 44), 4
 SHRINKAGE = 0.05  # added to the within-subject scatter, in its mean eigenvalues
@@ -39,13 +41,13 @@ def outline(walk: Walk) -> Float[np.ndarray, "strips size"]:
 OUTLINE = Step("feature", "outline", Entry(outline, ""))
 
 
-def novelty(whitened: Float[np.ndarray, "walks strips size"]) -> Float[np.ndarray, " walks"]:
+def novelty(whitened: Outlines) -> Float[np.ndarray, " walks"]:
     """The distance from the training mean. By logarithms, so that a coat's strips count little."""
     return np.log((whitened**2).sum(2) + 1e-6).mean(1)
 
 
 def differences(
-    first: Float[np.ndarray, "walks strips size"], second: Float[np.ndarray, "others strips size"]
+    first: Outlines, second: Float[np.ndarray, "others strips size"]
 ) -> Float[np.ndarray, "walks others"]:
     """The `novelty` of the difference between each two outlines."""
     total = np.zeros((len(first), len(second)), np.float32)
@@ -62,9 +64,7 @@ class Whitening(NamedTuple):
     matrices: Float[np.ndarray, "strips size size"]
 
     @classmethod
-    def fit(
-        cls, outlines: Float[np.ndarray, "walks strips size"], people: Int[np.ndarray, " walks"]
-    ) -> "Whitening":
+    def fit(cls, outlines: Outlines, people: Int[np.ndarray, " walks"]) -> "Whitening":
         """From outlines, and whose they are."""
         mean = outlines.mean(0)
         members = (people == np.unique(people)[:, None]).astype(np.float32)
@@ -78,9 +78,7 @@ class Whitening(NamedTuple):
         spread = np.sqrt(((centred @ matrices) ** 2).sum(2).mean(1)) + 1e-6
         return cls(mean, (matrices / spread[:, None, None]).astype(np.float32))
 
-    def apply(
-        self, outlines: Float[np.ndarray, "walks strips size"]
-    ) -> Float[np.ndarray, "walks strips size"]:
+    def apply(self, outlines: Outlines) -> Outlines:
         """The outlines about the mean, whitened."""
         return ((outlines - self.mean).swapaxes(0, 1) @ self.matrices).swapaxes(0, 1)
 
@@ -93,9 +91,7 @@ class CameraCheck(NamedTuple):
     strangers: Tail  # of the differences between two people
 
     @classmethod
-    def fit(
-        cls, outlines: Float[np.ndarray, "walks strips size"], subjects: np.ndarray
-    ) -> "CameraCheck":
+    def fit(cls, outlines: Outlines, subjects: np.ndarray) -> "CameraCheck":
         """From the training walks' outlines, and whose they are."""
         people = numbered_labels(subjects)
         count, rng = people.max() + 1, np.random.default_rng(0)
@@ -109,8 +105,6 @@ class CameraCheck(NamedTuple):
                 apart.append(differences(held, held)[people[is_held, None] != people[is_held]])
                 paired[np.ix_(fold, fold)] = True
         pairs = int(np.triu(paired, 1).sum())
-        return cls(
-            Whitening.fit(outlines, people),
-            np.asarray(np.quantile(np.concatenate(novelties), USUAL)),
-            Tail.of(np.sort(np.concatenate(apart)), pairs, count),
-        )
+        usual = np.asarray(np.quantile(np.concatenate(novelties), USUAL))
+        strangers = Tail.of(np.sort(np.concatenate(apart)), pairs, count)
+        return cls(Whitening.fit(outlines, people), usual, strangers)

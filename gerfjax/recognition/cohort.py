@@ -59,10 +59,10 @@ class Cohort:
 
     def check_absent(self, recogniser: Recogniser, walk: Walk) -> None:
         """Stops if the cohort holds this very walk."""
-        require(
-            digest_of(walk) not in self._for(recogniser).digests,
-            "The cohort holds a walk that is being compared. It must be other people's walks.",
+        holds_it = (
+            "The cohort holds a walk that is being compared. It must be other people's walks."
         )
+        require(digest_of(walk) not in self._for(recogniser).digests, holds_it)
 
     def _for(self, recogniser: Recogniser) -> _Read:
         if self._read is None or self._read.recogniser is not recogniser:

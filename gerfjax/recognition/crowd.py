@@ -7,7 +7,7 @@ that several people share brings the rivals nearer too, and so makes no match.
 
 import dataclasses
 import functools
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -15,10 +15,12 @@ from scipy.sparse import coo_array, csgraph
 
 from gerfjax.core.progress import track
 from gerfjax.core.table import Table, numbered_labels
-from gerfjax.core.walk import folded_name
-from gerfjax.recognition.camera import differences
+from gerfjax.core.walk import Rows, folded_name
+from gerfjax.recognition.camera import Outlines, differences
 from gerfjax.recognition.recogniser import OUTLINES, Recogniser
 from gerfjax.recognition.tail import Tail
+
+Nearest: TypeAlias = Float[np.ndarray, "walks people"]  # each person at their nearest walk
 
 MIN_PEOPLE = 5  # to measure anything
 RIVALS, RIVALS_WEIGHT = 2, 0.75
@@ -43,7 +45,7 @@ class Crowd:
         return self.walks.subjects
 
     @property
-    def outlines(self) -> Float[np.ndarray, "walks strips size"]:
+    def outlines(self) -> Outlines:
         """Each walk's, for the checks on the camera."""
         return self.walks.labels[OUTLINES]
 
@@ -78,7 +80,7 @@ class CrowdRates(NamedTuple):
     outline_limits: Float[np.ndarray, " 3"]
 
 
-def margins(nearest: Float[np.ndarray, "walks people"]) -> Float[np.ndarray, "walks people"]:
+def margins(nearest: Nearest) -> Nearest:
     """Each distance, less part of the mean of the nearest others. Infinity leaves a person out."""
     lowest = np.sort(np.partition(nearest, RIVALS, 1)[:, : RIVALS + 1], 1)
     rivals = lowest.sum(1, keepdims=True) - np.minimum(nearest, lowest[:, -1:])
@@ -86,14 +88,14 @@ def margins(nearest: Float[np.ndarray, "walks people"]) -> Float[np.ndarray, "wa
 
 
 def isolation(
-    crowd: Crowd, outlines: Float[np.ndarray, "walks strips size"], own: Int[np.ndarray, " walks"]
+    crowd: Crowd, outlines: Outlines, own: Int[np.ndarray, " walks"]
 ) -> Float[np.ndarray, " walks"]:
     """How far each outline lies from the crowd's, leaving out its `own` person's."""
     return _nearest_outlines(crowd, outlines, own)[:, -1]
 
 
 def _nearest_outlines(
-    crowd: Crowd, outlines: Float[np.ndarray, "walks strips size"], own: Int[np.ndarray, " walks"]
+    crowd: Crowd, outlines: Outlines, own: Int[np.ndarray, " walks"]
 ) -> Float[np.ndarray, "walks neighbours"]:
     nearest = crowd.nearest(differences(outlines, crowd.outlines))
     nearest[np.arange(len(own)), own] = np.inf
@@ -102,10 +104,8 @@ def _nearest_outlines(
 
 def measure(recogniser: Recogniser, crowd: Crowd) -> CrowdRates | None:
     """None if there are too few people."""
-    spellings = [
-        *map(folded_name, crowd.names),
-        *map(" {}".format, range(len(crowd.names), crowd.count)),
-    ]
+    unnamed = [f" {person}" for person in range(len(crowd.names), crowd.count)]
+    spellings = [*map(folded_name, crowd.names), *unnamed]
     by_name = numbered_labels(np.array(spellings))
     if by_name.max() + 1 < MIN_PEOPLE or recogniser.model.method.votes:
         return None
@@ -142,9 +142,7 @@ def measure(recogniser: Recogniser, crowd: Crowd) -> CrowdRates | None:
     return CrowdRates(tail, everyone, twins, limits)
 
 
-def _as_strangers(
-    recogniser: Recogniser, crowd: Crowd, rows: Int[np.ndarray, " walks"]
-) -> Float[np.ndarray, "walks people"]:
+def _as_strangers(recogniser: Recogniser, crowd: Crowd, rows: Rows) -> Nearest:
     """From some of the crowd's walks to each person, by a metric that has not learned them."""
     adapts = recogniser.model.method.adapts
     folds = crowd.people[rows] % ADAPTING_FOLDS if adapts else np.arange(len(rows)) // AT_A_TIME
@@ -158,9 +156,7 @@ def _as_strangers(
     return nearest
 
 
-def _nearest_pairs(
-    scores: Float[np.ndarray, "walks people"], strangers: Int[np.ndarray, " walks"]
-) -> list[tuple[float, tuple[int, int]]]:
+def _nearest_pairs(scores: Nearest, strangers: Rows) -> list[tuple[float, tuple[int, int]]]:
     """Each walk's person and the nearest other, nearest first, with no pair twice."""
     lowest: dict[tuple[int, int], float] = {}
     found = zip(scores.min(1).tolist(), strangers.tolist(), scores.argmin(1).tolist(), strict=True)

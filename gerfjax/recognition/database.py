@@ -9,7 +9,7 @@ import sqlite3
 import time
 import unicodedata
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +22,13 @@ from gerfjax.core.walk import Walk
 FORMAT_VERSION = 1
 APPLICATION_ID = 0x67657266  # "gerf"
 WAIT_SECONDS = 600.0  # for another writer
+_SETTINGS = "trusted_schema = OFF", "secure_delete = ON", "foreign_keys = ON", "synchronous = EXTRA"
 _TABLES = (
     # `revision` changes with every write; `derived` holds what can be worked out again.
     "CREATE TABLE state (revision TEXT NOT NULL, model_digest TEXT, embedded_by TEXT)",
     "CREATE TABLE model (data BLOB NOT NULL)",
-    "CREATE TABLE walks (id INTEGER PRIMARY KEY, subject TEXT "
-    "NOT NULL, digest BLOB NOT NULL UNIQUE,"
-    " fps REAL NOT NULL, period REAL, averaged INTEGER NOT NULL, arrays BLOB NOT NULL)",
+    "CREATE TABLE walks (id INTEGER PRIMARY KEY, subject TEXT NOT NULL, digest BLOB NOT NULL UNIQUE"
+    ", fps REAL NOT NULL, period REAL, averaged INTEGER NOT NULL, arrays BLOB NOT NULL)",
     "CREATE TABLE embeddings (id INTEGER PRIMARY KEY REFERENCES walks "
     "ON DELETE CASCADE, data BLOB NOT NULL)",
     "CREATE TABLE derived (revision TEXT NOT NULL, arrays BLOB NOT NULL)",
@@ -64,16 +64,10 @@ def transaction(
     missing = f"{path}: no such gallery. `gerfjax enroll` starts one."
     require(path.is_file(), missing)
     try:
-        with contextlib.closing(
-            sqlite3.connect(path, timeout=min(wait, 0.1), isolation_level=None, factory=_Patient)
-        ) as connection:
+        opened = sqlite3.connect(path, min(wait, 0.1), isolation_level=None, factory=_Patient)
+        with contextlib.closing(opened) as connection:
             connection.wait = wait
-            for setting in (
-                "trusted_schema = OFF",
-                "secure_delete = ON",
-                "foreign_keys = ON",
-                "synchronous = EXTRA",
-            ):
+            for setting in _SETTINGS:
                 connection.execute(f"PRAGMA {setting}")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
@@ -89,17 +83,12 @@ def transaction(
 
 
 def _check_format(connection: sqlite3.Connection, path: Path) -> None:
-    (kind,), (version,) = (
-        connection.execute(f"PRAGMA {name}").fetchone()
-        for name in ("application_id", "user_version")
-    )
-    require(
-        kind == APPLICATION_ID, f"{path} is a database, but no gerfjax gallery. Check the path."
-    )
-    require(
-        version <= FORMAT_VERSION,
-        f"{path} has format {version}, from a newer gerfjax. Upgrade to open it.",
-    )
+    (kind,) = connection.execute("PRAGMA application_id").fetchone()
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    foreign = f"{path} is a database, but no gerfjax gallery. Check the path."
+    require(kind == APPLICATION_ID, foreign)
+    newer = f"{path} has format {version}, from a newer gerfjax. Upgrade to open it."
+    require(version <= FORMAT_VERSION, newer)
 
 
 def _remedy(error: sqlite3.Error) -> str:
@@ -137,10 +126,8 @@ def insert_walk(connection: sqlite3.Connection, subject: str, walk: Walk) -> int
     grey = {} if walk.grey is None else {"grey": walk.grey}
     arrays = pack(frames=walk.frames, numbers=walk.numbers, **grey)
     values = (subject, digest_of(walk), float(walk.fps), walk.period, walk.averaged, arrays)
-    return int(
-        connection.execute("INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
-        or 0
-    )
+    inserted = connection.execute("INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
+    return inserted.lastrowid or 0
 
 
 def stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Walk]]:
@@ -148,18 +135,12 @@ def stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Wal
     query = "SELECT id, subject, fps, period, averaged, arrays FROM walks ORDER BY id"
     for number, subject, fps, period, averaged, data in connection.execute(query):
         arrays = unpack(data)
-        walk = Walk(
-            arrays["frames"],
-            arrays["numbers"],
-            fps,
-            period,
-            grey=arrays.get("grey"),
-            averaged=bool(averaged),
-        )
+        frames, numbers, grey = arrays["frames"], arrays["numbers"], arrays.get("grey")
+        walk = Walk(frames, numbers, fps, period, grey=grey, averaged=bool(averaged))
         yield number, subject, walk
 
 
-def pack_embedding(channels: list[Any]) -> bytes:
+def pack_embedding(channels: Iterable[Any]) -> bytes:
     """One walk's arrays as one value, which is quick to read."""
     arrays = (np.asarray(array, order="C") for array in channels)  # safetensors ignores strides
     return safetensors.numpy.save({str(index): array for index, array in enumerate(arrays)})
@@ -172,6 +153,16 @@ def unpack_embedding(data: bytes) -> list[np.ndarray]:
         return [arrays[str(index)] for index in range(len(arrays))]
     except (safetensors.SafetensorError, KeyError) as error:
         raise sqlite3.DatabaseError("a stored embedding cannot be read") from error
+
+
+def state(connection: sqlite3.Connection) -> tuple[str, str | None, str | None]:
+    """The revision, the model's digest, and the release that made the embeddings."""
+    return connection.execute("SELECT revision, model_digest, embedded_by FROM state").fetchone()
+
+
+def subjects(connection: sqlite3.Connection) -> list[str]:
+    """Whose each walk is, in the order of enrolment."""
+    return [name for (name,) in connection.execute("SELECT subject FROM walks ORDER BY id")]
 
 
 def people(path: Path) -> dict[str, int]:
@@ -195,10 +186,8 @@ def model_metadata(data: bytes) -> dict[str, str]:
 def clean_name(subject: str) -> str:
     """A name as it is stored: trimmed, with one spelling for accents."""
     name = unicodedata.normalize("NFC", str(subject)).strip()
-    require(
-        0 < len(name) <= 200 and name.isprintable(),
-        f"{subject!r} is no name. Give 1 to 200 printable characters.",
-    )
+    is_name = 0 < len(name) <= 200 and name.isprintable()
+    require(is_name, f"{subject!r} is no name. Give 1 to 200 printable characters.")
     return name
 
 

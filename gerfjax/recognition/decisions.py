@@ -37,7 +37,7 @@ class Query(NamedTuple):
         crowd: Crowd,
         rates: CrowdRates | None,
         probe: Table,
-        eligible: Int[np.ndarray, " eligible"],
+        eligible: Any,
     ) -> "Query":
         """Compares the probe with everyone. `eligible` are those whom it could be named as."""
         (distances,) = recogniser.distances(probe, crowd.walks)
@@ -179,9 +179,8 @@ def _by_model(query: Query, fmr: float | None, why_not_the_crowd: str) -> Verdic
     remedy = MORE_PEOPLE + closed * (len(query.ranked) > 1)
 
     def undecided(why: str) -> Verdict:
-        return Verdict(
-            "undecided", Threshold(None, None, f"{why}, and {why_not_the_crowd}"), remedy
-        )
+        basis = f"{why}, and {why_not_the_crowd}"
+        return Verdict("undecided", Threshold(None, None, basis), remedy)
 
     if calibration is None or check is None:
         return undecided("this model cannot tell whether its own holds for these recordings")
@@ -214,8 +213,6 @@ def _twin_warnings(crowd: Crowd, rates: CrowdRates) -> tuple[str, ...]:
         names = [f"'{crowd.names[at]}'" for at in people if at < len(crowd.names)]
         if names:
             names += ["someone in the cohort"] * (len(names) < len(people))
-            warnings.append(
-                f"These may be one person, so they do not set the threshold: "
-                f"{first_few(names)}. If they are, remove one."
-            )
+            doubt = "These may be one person, so they do not set the threshold"
+            warnings.append(f"{doubt}: {first_few(names)}. If they are, remove one.")
     return tuple(warnings)

@@ -32,9 +32,8 @@ def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
     """
     resolved = resolve(data=data, **settings)
     recordings, notes, size = open_data(dataclasses.replace(resolved, size=gallery.size))
-    recordings = [
-        one for one in with_view(recordings, resolved.view) if one.label.role in ("", "gallery")
-    ]
+    recordings = with_view(recordings, resolved.view)
+    recordings = [one for one in recordings if one.label.role in ("", "gallery")]
     readings, added = zip(recordings, read_all(recordings, [], size), strict=True), 0
     while batch := list(itertools.islice(readings, PER_TRANSACTION)):
         usable = []

@@ -4,9 +4,9 @@ import contextlib
 import dataclasses
 import itertools
 import logging
-import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 import jax
@@ -147,18 +147,16 @@ class Gallery:
             crowd, rates = self._measured(roster, cohort)
         return decisions.Query.of(recogniser, crowd, rates, recogniser.embed([walk]), eligible)
 
-    def _stored_model(self, connection: sqlite3.Connection) -> Recogniser | None:
-        (digest,) = connection.execute("SELECT model_digest FROM state").fetchone()
+    def _stored_model(self, connection: Connection) -> Recogniser | None:
+        _, digest, _ = database.state(connection)
         if digest and (self._loaded is None or self._loaded[0] != digest):
             (data,) = connection.execute("SELECT data FROM model").fetchone()
             self._loaded = digest, model_file.from_bytes(data, f"The model in {self.path}")
         return self._loaded[1] if digest and self._loaded else None
 
-    def _model(self, connection: sqlite3.Connection, wanted: Recogniser | None) -> Recogniser:
+    def _model(self, connection: Connection, wanted: Recogniser | None) -> Recogniser:
         """Within a write: installs the wanted or default model, and embeds stored walks for it."""
-        stored, embedded_by = connection.execute(
-            "SELECT model_digest, embedded_by FROM state"
-        ).fetchone()
+        _, stored, embedded_by = database.state(connection)
         if new := wanted or (None if stored else default_recogniser()):
             data = model_file.to_bytes(new)
             self._loaded = model_file.identity(data), new
@@ -177,12 +175,9 @@ class Gallery:
         return recogniser
 
     def _insert(
-        self,
-        connection: sqlite3.Connection,
-        recogniser: Recogniser,
-        walks: Iterable[tuple[str, Walk]],
+        self, connection: Connection, recogniser: Recogniser, walks: Iterable[tuple[str, Walk]]
     ) -> Iterator[tuple[int, str, Walk]]:
-        names = {name for (name,) in connection.execute("SELECT DISTINCT subject FROM walks")}
+        names = set(database.subjects(connection))
         spellings = {folded_name(name): name for name in names}
         for name, walk in walks:
             name, query = clean_name(name), "SELECT subject FROM walks WHERE digest = ?"
@@ -193,33 +188,24 @@ class Gallery:
                 f"'{spelt}'; for two, give names that are further apart.",
             )
             if known := connection.execute(query, (database.digest_of(walk),)).fetchone():
-                require(
-                    known[0] == name,
-                    f"A walk given for {name} is enrolled as {known[0]}. Check whose it is.",
-                )
+                clash = f"A walk given for {name} is enrolled as {known[0]}. Check whose it is."
+                require(known[0] == name, clash)
                 continue
             walk = _without_pictures(walk, recogniser)
             yield database.insert_walk(connection, name, walk), name, walk
 
     def _embed(
-        self,
-        connection: sqlite3.Connection,
-        recogniser: Recogniser,
-        walks: Iterator[tuple[int, str, Walk]],
+        self, connection: Connection, recogniser: Recogniser, walks: Iterator[tuple[int, str, Walk]]
     ) -> int:
         count = 0
         while batch := list(itertools.islice(walks, AT_A_TIME)):
             try:
                 parts = _arrays_of(recogniser.embed([walk for _, _, walk in batch]))
             except UnusableWalkError as error:
-                raise GerfjaxError(
-                    f"{self.path} is unchanged, since its model cannot "
-                    f"use one of the walks: {error}."
-                ) from error
-            rows = [
-                (number, database.pack_embedding([part[at] for part in parts]))
-                for at, (number, _, _) in enumerate(batch)
-            ]
+                cause = f"its model cannot use one of the walks: {error}"
+                raise GerfjaxError(f"{self.path} is unchanged, since {cause}.") from error
+            packed = map(database.pack_embedding, zip(*parts, strict=True))
+            rows = zip((number for number, _, _ in batch), packed, strict=True)
             connection.executemany("INSERT INTO embeddings VALUES (?, ?)", rows)
             count += len(batch)
         return count
@@ -228,22 +214,16 @@ class Gallery:
         if self._roster is None:
             self._renew_embeddings()
         with database.transaction(self.path) as connection:
-            revision, embedded_by = connection.execute(
-                "SELECT revision, embedded_by FROM state"
-            ).fetchone()
+            revision, _, embedded_by = database.state(connection)
             if self._roster and self._roster.revision == revision:
                 return self._roster
-            subjects = [
-                name for (name,) in connection.execute("SELECT subject FROM walks ORDER BY id")
-            ]
+            subjects = database.subjects(connection)
             recogniser = self._stored_model(connection)
             if not (subjects and recogniser):
                 raise GerfjaxError(f"{self.path} is empty. Enrol someone first.")
             if embedded_by == gerfjax.__version__:
-                rows = (
-                    database.unpack_embedding(data)
-                    for (data,) in connection.execute("SELECT data FROM embeddings ORDER BY id")
-                )
+                stored = connection.execute("SELECT data FROM embeddings ORDER BY id")
+                rows = (database.unpack_embedding(data) for (data,) in stored)
             else:  # another release may embed differently, and the frames are what lasts
                 singles = (recogniser.embed([walk]) for _, _, walk in _stored_walks(connection))
                 rows = ([part[0] for part in _arrays_of(one)] for one in singles)
@@ -263,15 +243,17 @@ class Gallery:
         return self._roster
 
     def _renew_embeddings(self) -> None:
-        """Replaces what another release derived from the frames, if the file can be written."""
+        """Replaces what another release derived from the frames."""
         with database.transaction(self.path) as connection:
-            state = connection.execute("SELECT model_digest, embedded_by FROM state").fetchone()
-        if state[0] and state[1] != gerfjax.__version__:
-            with (
-                contextlib.suppress(GerfjaxError),
-                database.transaction(self.path, write=True, wait=0) as connection,
-            ):
-                self._model(connection, None)
+            _, digest, embedded_by = database.state(connection)
+        if digest and embedded_by != gerfjax.__version__:
+            self._if_writable(lambda connection: self._model(connection, None))
+
+    def _if_writable(self, write: Callable[[Connection], object]) -> None:
+        """For what only saves time later: a query neither waits for it nor fails without it."""
+        writing = database.transaction(self.path, write=True, wait=0)
+        with contextlib.suppress(GerfjaxError), writing as connection:
+            write(connection)
 
     def _measured(self, roster: Roster, cohort: Cohort | None) -> tuple[Crowd, CrowdRates | None]:
         if self._rates is None or self._rates[:2] != (roster.revision, cohort):
@@ -294,14 +276,8 @@ class Gallery:
         if rates := measure(roster.recogniser, roster.crowd):
             fields = [*rates.tail, *rates.everyone, *rates[2:]]
             data = database.pack(**{str(at): field for at, field in enumerate(fields)})
-            with (
-                contextlib.suppress(GerfjaxError),
-                database.transaction(self.path, write=True, wait=0) as connection,
-            ):
-                connection.execute(
-                    "INSERT INTO derived SELECT ?, ? FROM state WHERE revision = ?",
-                    (key, data, roster.revision),
-                )
+            insert = "INSERT INTO derived SELECT ?, ? FROM state WHERE revision = ?"
+            self._if_writable(lambda file: file.execute(insert, (key, data, roster.revision)))
         return rates
 
 
@@ -310,7 +286,7 @@ def _arrays_of(embedded: Table) -> list[np.ndarray]:
     return [*jax.tree.leaves(embedded.data), embedded.labels[OUTLINES]]
 
 
-def _stored_walks(connection: sqlite3.Connection) -> Iterator[tuple[int, str, Walk]]:
+def _stored_walks(connection: Connection) -> Iterator[tuple[int, str, Walk]]:
     for number, name, walk in database.stored_walks(connection):
         yield number, name, faced_left(walk)
 

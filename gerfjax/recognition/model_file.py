@@ -63,10 +63,8 @@ def load_model(path: str | Path) -> Recogniser:
     """
     path = Path(path).expanduser()
     require(path.is_file(), f"{path}: no such file. `gerfjax fit` makes a model.")
-    require(
-        path.stat().st_size <= MAX_MODEL_BYTES,
-        f"{path} is over {MAX_MODEL_BYTES >> 20} MB, so it is no model.",
-    )
+    too_large = f"{path} is over {MAX_MODEL_BYTES >> 20} MB, so it is no model."
+    require(path.stat().st_size <= MAX_MODEL_BYTES, too_large)
     return from_bytes(path.read_bytes(), str(path))
 
 
@@ -97,16 +95,11 @@ def to_bytes(recogniser: Recogniser) -> bytes:
         f"{model.method.brief} cannot be saved. Register each of its plugins, and keep their "
         "states in dicts, tuples, NamedTuples or registered dataclasses.",
     )
-    metadata = {
-        "format_version": str(FORMAT_VERSION),
-        "gerfjax": gerfjax.__version__,
-        "model": text,
-    }
-    data = safetensors.numpy.save(arrays, metadata | {"sha256": _checksum(text, arrays)})
-    require(
-        len(data) <= MAX_MODEL_BYTES,
-        f"The model is over {MAX_MODEL_BYTES >> 20} MB. Use a smaller method.",
-    )
+    metadata = {"format_version": str(FORMAT_VERSION), "gerfjax": gerfjax.__version__}
+    metadata |= {"model": text, "sha256": _checksum(text, arrays)}
+    data = safetensors.numpy.save(arrays, metadata)
+    too_large = f"The model is over {MAX_MODEL_BYTES >> 20} MB. Use a smaller method."
+    require(len(data) <= MAX_MODEL_BYTES, too_large)
     return data
 
 
@@ -117,27 +110,22 @@ def from_bytes(data: bytes, where: str) -> Recogniser:
         arrays = safetensors.numpy.load(data)
         metadata = model_metadata(data)
         version = int(metadata["format_version"])
-        is_whole = version > FORMAT_VERSION or metadata["sha256"] == _checksum(
-            metadata["model"], arrays
-        )
+        is_newer = version > FORMAT_VERSION  # and so may be summed in another way
+        is_whole = is_newer or metadata["sha256"] == _checksum(metadata["model"], arrays)
     except Exception as error:  # safetensors, JSON or a missing key
         raise GerfjaxError(damaged) from error
-    require(
-        version <= FORMAT_VERSION,
-        f"{where} has format {version}, from a newer gerfjax. Upgrade to open it.",
-    )
+    newer = f"{where} has format {version}, from a newer gerfjax. Upgrade to open it."
+    require(not is_newer, newer)
     require(is_whole, damaged)
     try:
         return _recogniser(json.loads(metadata["model"]), arrays, version)
     except GerfjaxError as error:
-        raise GerfjaxError(
-            f"{where}: {error} If it uses plugins of your own, give --plugins."
-        ) from error
+        remedy = "If it uses plugins of your own, give --plugins."
+        raise GerfjaxError(f"{where}: {error} {remedy}") from error
     except Exception as error:  # whole, but its parts do not fit together
+        cause = f"{where} does not fit its own recipe ({type(error).__name__})"
         raise GerfjaxError(
-            f"{where} does not fit its own recipe ({type(error).__name__}). "
-            "A plugin's state must be "
-            "arrays alone, in dicts, tuples or named fields. Fit it again."
+            f"{cause}. A plugin's state must be a pytree of arrays. Fit it again."
         ) from error
 
 
@@ -174,10 +162,8 @@ def _model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
 
 
 def _recogniser(header: dict[str, Any], arrays: dict[str, np.ndarray], version: int) -> Recogniser:
-    require(
-        PREPROCESSING.items() <= header["preprocessing"].items(),
-        "It centres or faces its walks by a rule that this release does not have. Fit it again.",
-    )
+    other = "It centres or faces its walks by a rule that this release does not have. Fit it again."
+    require(PREPROCESSING.items() <= header["preprocessing"].items(), other)
     size = Settings.of(size=header["preprocessing"]["size"]).size or DEFAULT_SIZE
     check_rate(rate := float(header["fmr"]))
     calibration = states.unpack(header["calibration"], arrays, Calibration.__module__)

@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from gerfjax import scoring
 from gerfjax.core.errors import UnusableWalkError
-from gerfjax.core.notes import Note, log_notes
+from gerfjax.core.notes import log_notes
 from gerfjax.core.table import Table
 from gerfjax.core.walk import Clip, Label, Recording, Size, Walk
 from gerfjax.pipeline.extraction import load_walk, template_of
@@ -53,16 +53,13 @@ class Recogniser:
     def __str__(self) -> str:
         lines = [f"Method: {self.model.method}", f"Fitted on: {self.source}"]
         if not (known := self.calibration):
-            return "\n".join(
-                [*lines, "It votes or learns from the gallery, so it has no threshold."]
-            )
+            lines.append("It votes or learns from the gallery, so it has no threshold.")
+            return "\n".join(lines)
         for point in sorted({known.point(rate) for rate in (self.rate, 1e-1, 1e-2, 1e-3, 1e-4)}):
             rate, threshold, low, high, misses = (field[point] for field in known)
-            lines.append(
-                f"False matches {percent(rate)} ({percent(low)} to "
-                f"{percent(high)}) above a score of "
-                f"{-threshold:.3f}, missing {percent(misses)} of true pairs"
-            )
+            passing = f"False matches {percent(rate)} ({percent(low)} to {percent(high)})"
+            missing = f"missing {percent(misses)} of true pairs"
+            lines.append(f"{passing} above a score of {-threshold:.3f}, {missing}")
         return "\n".join(lines)
 
     def embed(self, walks: Sequence[Walk], subjects: Any = None) -> Table:
@@ -128,10 +125,7 @@ def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) 
     except UnusableWalkError as error:
         raise UnusableWalkError(f"{where}: {error}.") from error
     if source is not walk:
-        serious = [
-            Note(f"{where} {note.where}".strip(), note.what)
-            for note in walk.notes
-            if not note.routine
-        ]
-        log_notes(serious, "`gerfjax inspect`")
+        log_notes(
+            [note.within(where) for note in walk.notes if not note.routine], "`gerfjax inspect`"
+        )
     return walk

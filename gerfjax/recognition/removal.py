@@ -30,13 +30,12 @@ def remove(path: Path, subject: str) -> int:
             ) from error
         connection.execute("BEGIN")
     logger = logging.getLogger("gerfjax")
-    logger.warning(
+    owing = (
         "The model was fitted on %s. If %s is in that data, its fitted state (means, axes and "
         "thresholds) still derives from their walks: fit it again without them, and give it to "
-        "`gerfjax enroll --model`.",
-        source,
-        subject,
+        "`gerfjax enroll --model`."
     )
+    logger.warning(owing, source, subject)
     for name in names:
         if name != subject and folded_name(name) == folded_name(subject):
             logger.warning("'%s' is still enrolled. Remove that name too if it is theirs.", name)

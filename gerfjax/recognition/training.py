@@ -19,14 +19,7 @@ from gerfjax.pipeline.extraction import extract_all, trainable
 from gerfjax.pipeline.fitting import fit_method, usual_distance
 from gerfjax.pipeline.model import Model
 from gerfjax.pipeline.tuning import tune
-from gerfjax.recognition.calibration import (
-    DEFAULT_RATE,
-    Calibration,
-    calibrate_pairs,
-    check_rate,
-    percent,
-    require_support,
-)
+from gerfjax.recognition import calibration
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
 from gerfjax.recognition.model_file import save_model
 from gerfjax.recognition.recogniser import Recogniser
@@ -60,36 +53,28 @@ def fit(
     """
     resolved = resolve(data=data, **settings)
     (parsed,) = parse_methods({"": method}, resolved.set).values()
-    check_rate(fmr)
+    calibration.check_rate(fmr)
     out = new_file(resolved.out, overwrite) if resolved.out else None
     recordings, notes, size = training_recordings(resolved)
     people = len({one.label.subject for one in recordings})
-    require(
-        fmr is None or fmr * people * (people - 1) / 2 >= 1,
-        f"A false-match rate of {percent(fmr or 0)} is too small to measure on {people} subjects. "
-        "Ask for a higher --fmr, or fit on more people.",
-    )
+    if fmr:  # before any work, by the most pairs that there could be
+        lowest = 2 / max(people * (people - 1), 1)
+        calibration.require_support(fmr, lowest, f"{people} subjects")
     features = (*parsed.features, OUTLINE)
     templates, more_notes = extract_all(Table.of_recordings(recordings), features, size)
     log_notes(notes + more_notes, "`gerfjax inspect`")
     training = trainable(templates, parsed, np.arange(len(recordings)))
     people = len(set(training.subjects))
-    require(
-        people >= MIN_SUBJECTS,
-        f"Too few training walks: calibration needs {MIN_SUBJECTS} "
-        f"subjects, and there are {people}.",
-    )
+    needs = f"calibration needs {MIN_SUBJECTS} subjects, and there are {people}"
+    require(people >= MIN_SUBJECTS, f"Too few training walks: {needs}.")
     tuned = tune(parsed, training, resolved.seed) if resolved.tune else parsed
     source = f"{describe_source(resolved)} ({training.walk_count} walks of {people} subjects)"
     model = fit_method(tuned, training, resolved.seed)
-    calibration = (
-        None if tuned.votes or tuned.adapts else _cross_fit(model, training, resolved.seed)
-    )
-    if calibration and fmr:
-        require_support(fmr, calibration.rates[0], source)
-    recogniser = Recogniser(
-        model, size, calibration, _camera_check(training), fmr or DEFAULT_RATE, source
-    )
+    rates = None if tuned.votes or tuned.adapts else _cross_fit(model, training, resolved.seed)
+    if rates and fmr:
+        calibration.require_support(fmr, rates.rates[0], source)
+    rate = fmr or calibration.DEFAULT_RATE
+    recogniser = Recogniser(model, size, rates, _camera_check(training), rate, source)
     if out:
         save_model(recogniser, Path(out), overwrite)
     return recogniser
@@ -114,16 +99,13 @@ def _camera_check(training: Table) -> CameraCheck:
     return CameraCheck.fit(few.with_data(few.data[OUTLINE]).read(), few.subjects)
 
 
-def _cross_fit(model: Model, training: Table, seed: int) -> Calibration:
+def _cross_fit(model: Model, training: Table, seed: int) -> calibration.Calibration:
     """Distances grow or shrink with the training set, so each trial's are scaled to the model's."""
     numbers = numbered_labels(training.subjects)
     rng, usual = np.random.default_rng(seed), usual_distance(model, training)
     repeats = REPEATS if len(numbers) <= FOLDS * MOST_HELD_OUT else 1
-    folds = [
-        fold
-        for _ in range(repeats)
-        for fold in np.array_split(rng.permutation(numbers.max() + 1), FOLDS)
-    ]
+    orders = (rng.permutation(numbers.max() + 1) for _ in range(repeats))
+    folds = [fold for order in orders for fold in np.array_split(order, FOLDS)]
     parts = []
     for fold in track(folds, "Calibrating", len(folds)):
         rest = training.take(~np.isin(numbers, fold))
@@ -135,4 +117,4 @@ def _cross_fit(model: Model, training: Table, seed: int) -> Calibration:
         distances = scale * scoring.distances(trial, embedded, embedded)
         np.fill_diagonal(distances, np.nan)
         parts.append((distances, numbers[held], numbers[held]))
-    return calibrate_pairs(parts)
+    return calibration.calibrate_pairs(parts)

@@ -75,9 +75,7 @@ class Computed:
 
     def shapes(self, row: int) -> Any:
         """The shape and type of each array of one row, without computing it."""
-        return _apply_to_one.eval_shape(
-            self._channel.part(slice(None)), row_shapes(self._source, row)
-        )
+        return _apply_to_one.eval_shape(self._channel, row_shapes(self._source, row))
 
 
 def row_shapes(data: Any, row: int) -> Any:

@@ -95,11 +95,8 @@ def each_walk(function: Callable[[Any, Any], Any], state: Any, walks: Any) -> An
 
 def on_each_device(function: Callable[[Any, Any], Any], walks: Any, shared: Any) -> Any:
     """`function(share of the walks, shared)` on each device, with the results joined."""
-    specs = BY_WALK, EVERYWHERE
-    mapped = jax.shard_map(
-        function, mesh=mesh(), in_specs=specs, out_specs=BY_WALK, check_vma=False
-    )
-    return mapped(walks, shared)
+    specs: Any = {"in_specs": (BY_WALK, EVERYWHERE), "out_specs": BY_WALK}
+    return jax.shard_map(function, mesh=mesh(), check_vma=False, **specs)(walks, shared)
 
 
 def map_programs(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -15,13 +15,8 @@ MAX_JOINTS = 500
 MAX_SECONDS = 20.0  # of a file that drive a walker
 
 # Each bone's two joints, in the order of `BONES`, under the names that CMU and Mixamo use.
-_LIMBS = [
-    ("upleg", "leg"),
-    ("leg", "foot"),
-    ("foot", "toebase"),
-    ("arm", "forearm"),
-    ("forearm", "hand"),
-]
+_LIMBS = [("upleg", "leg"), ("leg", "foot"), ("foot", "toebase")]
+_LIMBS += [("arm", "forearm"), ("forearm", "hand")]
 _ENDS = [("hips", "neck"), ("neck", "head")] + [
     (side + start, side + end) for side in ("left", "right") for start, end in _LIMBS
 ]

@@ -64,9 +64,8 @@ def joints(body: Body, motion: Motion) -> dict[str | None, Complex[np.ndarray, "
     ends: dict[str | None, np.ndarray] = {None: np.zeros(len(motion.directions), complex)}
     for (bone, parent), direction in zip(BONES.items(), motion.directions.T, strict=True):
         ends[bone] = ends[parent] + getattr(body, bone.rpartition("_")[2]) * direction
-    soles = np.stack(
-        [ends[f"{side}_{bone}"] for side in ("near", "far") for bone in ("shank", "foot")]
-    )
+    lowest = [f"{side}_{bone}" for side in ("near", "far") for bone in ("shank", "foot")]
+    soles = np.stack([ends[bone] for bone in lowest])
     heights = soles.imag - np.array([0.036, 0.013] * 2)[:, None]
     # The hips advance as fast as the hindmost-moving sole slides back under them.
     speed = -np.gradient(soles.real, axis=1).min(0)
@@ -94,10 +93,8 @@ def parts(body: Body, outfit: Outfit, motion: Motion) -> list[Part]:
     def arm(side: str) -> list[Part]:
         elbow, hand = at[f"{side}_arm"], at[f"{side}_forearm"]
         width = body.sleeve + pad / 3
-        return [
-            _capsule(shoulders - 0.02 * up, elbow, 1.2 * width, width),
-            _capsule(elbow, hand, width, 0.65 * body.sleeve),
-        ]
+        upper = _capsule(shoulders - 0.02 * up, elbow, 1.2 * width, width)
+        return [upper, _capsule(elbow, hand, width, 0.65 * body.sleeve)]
 
     middle = [
         _capsule(hips + 0.02 * up, waist, body.hips + pad, body.waist + pad),
@@ -131,8 +128,6 @@ def _bag(body: Body, outfit: Outfit, at: dict[str | None, np.ndarray]) -> list[P
 
 def _capsule(start: np.ndarray, end: np.ndarray, start_radius: float, end_radius: float) -> Part:
     axis = np.exp(1j * np.angle(end - start))
-    ends = [
-        end[:, None] + end_radius * axis[:, None] * _ARC,
-        start[:, None] - start_radius * axis[:, None] * _ARC,
-    ]
+    arc = axis[:, None] * _ARC
+    ends = [end[:, None] + end_radius * arc, start[:, None] - start_radius * arc]
     return Part(np.concatenate(ends, 1), start, axis)

@@ -7,18 +7,15 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from jaxtyping import UInt8
 
-from gerfjax.core.walk import Size
+from gerfjax.core.walk import Picture, Size
 from gerfjax.files import atomic
 from gerfjax.synthetic.people import synthetic_walk
 
 FPS = 25
 
 
-def scene_frames(
-    subject: int, walk: str = "nm-01", shape: Size = (180, 320)
-) -> Iterator[UInt8[np.ndarray, "rows columns"]]:
+def scene_frames(subject: int, walk: str = "nm-01", shape: Size = (180, 320)) -> Iterator[Picture]:
     """Endless passes to and fro before a wall, with a soft shadow and a pause after each."""
     rng = np.random.default_rng(0)
     wall = 170 + 60 * cv2.GaussianBlur(rng.standard_normal(shape, np.float32), None, 3)
@@ -28,24 +25,17 @@ def scene_frames(
     for mask, grey in zip(clip.masks, clip.grey or (), strict=True):
         centring = np.column_stack([np.eye(2), (np.array(shape) - mask.shape)[::-1] // 2])
         body, cloth = (cv2.warpAffine(image, centring, shape[::-1]) for image in (mask, grey))
-        shadow = cv2.GaussianBlur(
-            np.roll(body, height // 6, 1) / np.float32(255), None, height / 14
-        )
+        cast = np.roll(body, height // 6, 1) / np.float32(255)
+        shadow = cv2.GaussianBlur(cast, None, height / 14)
         frames.append(np.where(body, cloth, wall * (1 - 0.3 * shadow)).astype(np.uint8))
     pause = [wall.astype(np.uint8)] * (FPS // 2)
-    return itertools.cycle(
-        [
-            *frames,
-            *pause,
-            *(frame[:, ::-1] for frame in frames),
-            *(frame[:, ::-1] for frame in pause),
-        ]
-    )
+    there = [*frames, *pause]
+    return itertools.cycle(there + [frame[:, ::-1] for frame in there])
 
 
 def encode(
     path: str | Path,
-    frames: Iterable[UInt8[np.ndarray, "rows columns"]],
+    frames: Iterable[Picture],
     fps: int = FPS,
     rotation: int = 0,
 ) -> None:
@@ -56,9 +46,8 @@ def encode(
         for index, frame in enumerate(frames):
             if index == 0:
                 stream.codec_context.height, stream.codec_context.width = frame.shape
-            container.mux(
-                stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "gray"))
-            )
+            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "gray")
+            container.mux(stream.encode(picture))
         container.mux(stream.encode())
 
 

@@ -48,9 +48,8 @@ class Gait:
     def varied(self, rng: np.random.Generator, amount: float = 1.0) -> "Gait":
         """Another person's gait, or with a small `amount` the same person's on another walk."""
         spread = np.array([0.06, 2.5, 2, 5, 5, 0.015, 5, 7, 6, 3, 7, 2, 5]) * amount
-        return Gait(
-            *(dataclasses.astuple(self) + spread * rng.standard_normal(len(spread)).clip(-2, 2))
-        )
+        changes = spread * rng.standard_normal(len(spread)).clip(-2, 2)
+        return Gait(*(dataclasses.astuple(self) + changes))
 
     def at_speed(self, speed: float) -> "Gait":
         """A faster walk has both quicker and longer steps; 1 is the usual pace."""
@@ -77,9 +76,8 @@ class Gait:
 
         wave = np.cos(2 * np.pi * (phase + 0.02))
         thigh = self.hip_bias + self.hip_swing * wave + 6 * bump(0.8, 0.09) - 2
-        knee = (
-            3 + self.stance_knee * bump(0.14, 0.08) + self.swing_knee * bump(self.knee_timing, 0.11)
-        )
+        stance, swing = bump(0.14, 0.08), bump(self.knee_timing, 0.11)
+        knee = 3 + self.stance_knee * stance + self.swing_knee * swing
         foot = self.heel_strike * bump(0.98, 0.06) - self.toe_off * bump(0.66, 0.09)
         arm = self.arm_bias - self.arm_swing * wave
         forearm = arm + self.elbow + 0.5 * self.arm_swing * (1 - wave)

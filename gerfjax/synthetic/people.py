@@ -43,9 +43,6 @@ def synthetic_walk(
         bag, size = str(person.choice(BAGS)), person.uniform(0.05, 0.085)
         outfit = dataclasses.replace(outfit, bag=bag, bag_size=size)
     motion = motion or gait.motion(occasion.uniform(1.8, 2.4), start=occasion.uniform())
-    usual: dict[str, Any] = {
-        "height": int(occasion.integers(90, 111)),
-        "noise": 1.0,
-        "seed": int(occasion.integers(2**31)),
-    }
+    height, noise_seed = int(occasion.integers(90, 111)), int(occasion.integers(2**31))
+    usual: dict[str, Any] = {"height": height, "noise": 1.0, "seed": noise_seed}
     return render(motion, body, outfit, Camera(**usual | camera))

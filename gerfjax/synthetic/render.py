@@ -4,9 +4,9 @@ import dataclasses
 
 import cv2
 import numpy as np
-from jaxtyping import Int, UInt8
+from jaxtyping import Int
 
-from gerfjax.core.walk import Clip
+from gerfjax.core.walk import Clip, Pictures
 from gerfjax.synthetic.figure import Body, Outfit, Part, parts
 from gerfjax.synthetic.motion import Motion
 
@@ -42,12 +42,8 @@ def render(
     rows, columns = (2 * np.ceil(extent * camera.height / 2)).astype(int)
     origin = corner + follow
     shapes = [
-        Part(
-            (origin[:, None] - p.outline) * camera.height,
-            (origin - p.origin) * camera.height,
-            -p.axis,
-        )
-        for p in shapes
+        Part((origin[:, None] - outline) * camera.height, (origin - at) * camera.height, -axis)
+        for outline, at, axis in shapes
     ]
     masks = np.zeros((len(outlines), rows, columns), np.uint8)
     for part in shapes:
@@ -69,40 +65,31 @@ def _pattern(rng: np.random.Generator, shape: tuple[int, ...], grain: float) -> 
     return np.tanh(noise / noise.std())
 
 
-def _paint(
-    shapes: list[Part], shape: tuple[int, ...], camera: Camera
-) -> UInt8[np.ndarray, "frames rows columns"]:
+def _paint(shapes: list[Part], shape: tuple[int, ...], camera: Camera) -> Pictures:
     wall = 185 + 12 * _pattern(np.random.default_rng(0), shape[1:], camera.height / 25)
     frames = np.repeat(wall.astype(np.uint8)[None], shape[0], 0)
     rng = np.random.default_rng(camera.texture)
     grain, contrast = camera.height * rng.uniform(0.02, 0.05), rng.uniform(20, 35)
     for part in shapes:
         side = camera.height
-        cloth = (rng.uniform(40, 100) + contrast * _pattern(rng, (side, side), grain)).astype(
-            np.uint8
-        )
-        shifts = part.origin - part.axis * side * (0.5 + 0.5j)
-        for frame, polygon, axis, shift in zip(
-            frames, _fixed_point(part.outline), part.axis, shifts, strict=True
-        ):
-            matrix = np.array(
-                [[axis.real, -axis.imag, shift.real], [axis.imag, axis.real, shift.imag]]
-            )
+        shade = rng.uniform(40, 100)
+        cloth = (shade + contrast * _pattern(rng, (side, side), grain)).astype(np.uint8)
+        shifts = (part.origin - part.axis * side * (0.5 + 0.5j))[:, None].view(float)
+        polygons = _fixed_point(part.outline)
+        for frame, polygon, axis, (x, y) in zip(frames, polygons, part.axis, shifts, strict=True):
+            matrix = np.array([[axis.real, -axis.imag, x], [axis.imag, axis.real, y]])
             inside = cv2.fillConvexPoly(np.zeros_like(frame), polygon, 1, cv2.LINE_8, SUBPIXEL_BITS)
             cv2.copyTo(cv2.warpAffine(cloth, matrix, frame.shape[::-1]), inside, frame)
     return frames
 
 
-def _spoil(
-    masks: UInt8[np.ndarray, "frames rows columns"], outlines: np.ndarray, camera: Camera
-) -> None:
+def _spoil(masks: Pictures, outlines: np.ndarray, camera: Camera) -> None:
     """Faults cling to a few places on the body for a whole walk, as real ones do, and flicker."""
     rng = np.random.default_rng(camera.seed)
     count = rng.poisson(8 * camera.noise)
     jitter = rng.standard_normal((len(masks), count, 2)) @ [1, 1j] * 0.008 * camera.height
-    places = _fixed_point(
-        outlines[:, rng.integers(outlines.shape[1], size=count)] + jitter
-    ).tolist()
+    spots = rng.integers(outlines.shape[1], size=count)
+    places = _fixed_point(outlines[:, spots] + jitter).tolist()
     radii = (rng.uniform(-0.01, 0.028, jitter.shape) * camera.height * 2**SUBPIXEL_BITS).astype(int)
     colours = rng.choice([0, 255], count).tolist()
     for mask, centres, sizes in zip(masks, places, radii.tolist(), strict=True):

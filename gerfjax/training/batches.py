@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -91,7 +92,7 @@ class Batches(Table):
         return row_shapes(self.data, self.rows[0]).shape
 
     @functools.cached_property
-    def _groups(self) -> list[Int[np.ndarray, " walks"]]:
+    def _groups(self) -> list[Int[np.ndarray, " _walks"]]:
         """The walks of each batch: as many whole subjects as one device takes at a time."""
         counts, cuts, filled = np.bincount(self.subjects), [], 0
         for start, count in zip(np.cumsum(counts) - counts, counts, strict=True):
@@ -152,9 +153,7 @@ class Batches(Table):
         count = devices.mesh().size
         turns = devices.map_programs(run, range(-(-len(self) // count)))
         parts = (read_rows(stacked, device) for stacked in turns for device in range(count))
-        return track(
-            (part for _, part in zip(self._groups, parts, strict=False)), "Fitting", len(self)
-        )
+        return track(itertools.islice(parts, len(self)), "Fitting", len(self))
 
     def sum(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The sum of `each`, kept in float64 so that its error does not grow with the data."""
@@ -169,13 +168,11 @@ class Batches(Table):
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _on_each_batch(structure: Any, static: tuple[Any, ...], batches: Batch, arrays: list) -> Any:
     def on_one_device(batch: Batch, arrays: list) -> Any:
-        leaves = (
-            array if fixed is None else fixed for array, fixed in zip(arrays, static, strict=True)
-        )
+        pairs = zip(arrays, static, strict=True)
+        leaves = (array if fixed is None else fixed for array, fixed in pairs)
         function, arguments = jax.tree.unflatten(structure, leaves)
         with full_precision():
-            return jax.tree.map(
-                lambda part: jax.numpy.asarray(part)[None], function(batch, *arguments)
-            )
+            result = function(batch, *arguments)
+        return jax.tree.map(lambda part: jax.numpy.asarray(part)[None], result)
 
     return devices.on_each_device(on_one_device, batches, arrays)

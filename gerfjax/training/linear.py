@@ -4,7 +4,7 @@ Sums over walks run on the devices in float32; the small eigenproblems on the ho
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +13,17 @@ import scipy.linalg
 from jaxtyping import Float
 
 from gerfjax.core import parallel
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Template
 from gerfjax.runtime import devices
 from gerfjax.runtime.padding import padded, round_up
 from gerfjax.training.batches import Batch, Batches
 
 NEGLIGIBLE = 1e-6  # of the largest variance: float32 cannot tell less from none
+
+
+Axes: TypeAlias = tuple[
+    Float[np.ndarray, "groups kept"], Float[np.ndarray, "groups kept size"], Any
+]
 
 
 class ClassScatter(NamedTuple):
@@ -80,7 +85,7 @@ def subject_means(
     return jnp.tensordot(shares, values, 1)
 
 
-def _total(batch: Batch) -> Float[Array, "..."]:
+def _total(batch: Batch) -> Template:
     return jnp.tensordot(batch.valid, batch.templates, 1)
 
 
@@ -132,13 +137,7 @@ def class_scatter(
     return ClassScatter(*(part / batches.walk_count for part in sums))
 
 
-def principal_axes(
-    blocks: Iterable[Float[np.ndarray, "groups rows size"]], rank: int
-) -> tuple[
-    Float[np.ndarray, "groups kept"],
-    Float[np.ndarray, "groups kept size"],
-    Float[np.ndarray, " groups"],
-]:
+def principal_axes(blocks: Iterable[Float[np.ndarray, "groups _rows size"]], rank: int) -> Axes:
     """Leading eigenvalues and vectors of Σ x xᵀ over the rows x of each group, and its trace.
 
     Exact for up to 2 × `rank` rows. Past that the rows so far are replaced by their `rank`

@@ -53,18 +53,16 @@ class Gabor:
             return jnp.concatenate(jax.vmap(self.transform, (None, 0))(state, image))
         height, width = image.shape
         padded = jnp.pad(image, ((self.window // 2,) * 2, (0, 0)))
-        patches = jnp.stack(
-            [padded[top : top + height : self.stride] for top in range(self.window)]
-        )
+        tops = range(self.window)
+        patches = jnp.stack([padded[top : top + height : self.stride] for top in tops])
 
         def products(angles: np.ndarray, down_parts: int, across_parts: int) -> Array:
             """Cosine and sine parts, first down the columns and then along the rows."""
             down = self._taps(np.sin(angles))[:, :down_parts].reshape(-1, self.window)
             across = self._bands(np.cos(angles), width)[:, :, :across_parts]
             columns = jnp.matmul(down, patches.reshape(self.window, -1))
-            both = jnp.matmul(
-                columns.reshape(len(across), -1, width), across.reshape(len(across), width, -1)
-            )
+            by_filter = columns.reshape(len(across), -1, width)
+            both = by_filter @ across.reshape(len(across), width, -1)
             pattern = "(scale angle) (down y) (across x) -> down across scale y angle x"
             return rearrange(both, pattern, scale=self.scales, down=down_parts, across=across_parts)
 
@@ -94,9 +92,8 @@ class Gabor:
         offsets = np.arange(self.window) - self.window // 2
         narrowness = wave / (self.sigma * math.pi)
         envelope = narrowness * np.exp(-((narrowness * offsets) ** 2) / 2)
-        taps = (envelope * np.exp(1j * wave * directions[:, None] * offsets)).reshape(
-            -1, self.window
-        )
+        taps = envelope * np.exp(1j * wave * directions[:, None] * offsets)
+        taps = rearrange(taps, "scale angle tap -> (scale angle) tap")
         return np.stack([taps.real, taps.imag], 1).astype(np.float32)
 
     def _bands(

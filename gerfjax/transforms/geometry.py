@@ -8,7 +8,7 @@ from einops import reduce
 from jaxtyping import Float
 
 from gerfjax.core import arrays
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Motion
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_transform
 
@@ -55,9 +55,7 @@ class PoolBank:
 
 
 @register_transform("fold_steps", takes="motion", gives="folded")
-def fold_steps(
-    motion: Float[Array, "bins pairs dy dx"], *, power: float = 0.5
-) -> Float[Array, "bins//2 pairs dy dx"]:
+def fold_steps(motion: Motion, *, power: float = 0.5) -> Float[Array, "bins//2 pairs dy dx"]:
     """Averages the two steps of a Two-Point Gait, which ends their ambiguity, and takes a root."""
     require(power > 0, "The power of fold_steps must be above zero.")
     first, second = jnp.split(motion, 2)

@@ -18,7 +18,7 @@ import numpy as np
 import scipy.linalg
 from jaxtyping import Float
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import Array, Image
 from gerfjax.core.errors import require
 from gerfjax.core.plugins import Channels, Curves
 from gerfjax.core.registry import register_transform
@@ -53,7 +53,7 @@ def hats(size: int, step: float) -> Float[np.ndarray, "size points"]:
 
 def respond(
     controls: Float[Array, "*responses row_points level_points"],
-    energy: Float[Array, "rows columns"],
+    energy: Image,
     *,
     level_step: int = 16,
     row_step: float = 8,
@@ -102,9 +102,8 @@ def _pair_sums(batch: Batch, rows: int, step: int) -> tuple[Array, ...]:
     def totals(values: Array, index: tuple[Array, ...], shape: tuple[int, ...]) -> Array:
         segments = jnp.ravel_multi_index(index, shape, "clip")
         values = jnp.broadcast_to(values, segments.shape)
-        return jax.ops.segment_sum(values.ravel(), segments.ravel(), math.prod(shape)).reshape(
-            shape
-        )
+        flat = jax.ops.segment_sum(values.ravel(), segments.ravel(), math.prod(shape))
+        return flat.reshape(shape)
 
     counts = totals(jnp.ones(()), (walk, row, levels), (walks, rows, LEVELS))
     subject, valid = batch.members.argmax(0)[walk], batch.valid[walk]
@@ -166,9 +165,8 @@ def solve(
     """
     basis = scipy.linalg.helmert(len(smoothing))
     require(count <= len(basis), f"There are only {len(basis)} responses. Ask for fewer.")
-    values, vectors = leading_eigenvectors(
-        basis @ scatter.different @ basis.T, count, basis @ (scatter.same + smoothing) @ basis.T
-    )
+    gain, cost = (basis @ one @ basis.T for one in (scatter.different, scatter.same + smoothing))
+    values, vectors = leading_eigenvectors(gain, count, cost)
     controls = vectors @ basis
     return values, largest_entry_positive(controls / np.linalg.norm(controls, axis=1)[:, None])
 
@@ -213,9 +211,7 @@ class SdGerf:
         """A channel for each of the leading responses."""
         return self._channels(self.scatter(batches), batches.shape[0])
 
-    def transform(
-        self, state: Response, energy: Float[Array, "rows columns"]
-    ) -> Float[Array, "rows columns"]:
+    def transform(self, state: Response, energy: Image) -> Image:
         """Eq. 7."""
         return respond(state.controls, energy, level_step=self.level_step, row_step=self.row_step)
 
@@ -245,9 +241,7 @@ class GlobalGerf:
         """The leading solution of Eq. 13."""
         return _global_response(pair_scatter(batches, np.ones((1, 1)), 1), self.smoothness)
 
-    def transform(
-        self, state: Response, energy: Float[Array, "rows columns"]
-    ) -> Float[Array, "rows columns"]:
+    def transform(self, state: Response, energy: Image) -> Image:
         """Eq. 2."""
         return respond(state.controls, energy, level_step=1)
 
