@@ -2,15 +2,18 @@
 
 from gerfjax.core.method import chain, fuse
 from gerfjax.core.registry import register_method
+from gerfjax.features.edges import edges
 from gerfjax.features.energy import fdf, gei, phases
 from gerfjax.features.two_point import TwoPointGait
 from gerfjax.metrics.euclidean import Euclidean
 from gerfjax.metrics.lda import Lda
 from gerfjax.metrics.networks import DeepGerf, GeiNet
 from gerfjax.metrics.random_subspaces import RandomSubspaces
+from gerfjax.metrics.self_taught import SelfTaught
 from gerfjax.metrics.strips import Extremities, Strips
 from gerfjax.metrics.two_dimensional import TwoDimensionalLda
 from gerfjax.metrics.two_point import Aligned, PairWeights
+from gerfjax.metrics.view_maps import AcrossViews
 from gerfjax.transforms.entropy import geni, mask
 from gerfjax.transforms.gabor import Gabor
 from gerfjax.transforms.geometry import PoolBank, fold_steps, straighten
@@ -35,6 +38,9 @@ register_method("gabor_gei", chain(gei, *_GABOR_2DLDA), "Gabor GEI with 2DPCA + 
 register_method("gabor_global_gerf", chain(gei, GlobalGerf(), *_GABOR_2DLDA), "The same after GERF")
 register_method("gabor_sd_gerf", chain(gei, SdGerf(), *_GABOR_2DLDA), "The GERF paper's method")
 
+_VIEW_GERF = chain(gei, SdGerf(), Gabor(), PoolBank(side=4), AcrossViews())
+register_method("view_gerf", _VIEW_GERF, "Ours: its responses and bank, mapped across views")
+
 # Lombardi et al. 2013, and our whitened version
 register_method("tpg", chain(TwoPointGait(), Aligned()), "Two-Point Gait, Euclidean")
 register_method("tpg_metric", _TPG_METRIC, "Two-Point Gait with learned pair weights")
@@ -49,5 +55,7 @@ register_method("gabor_rsm", chain(gei, Gabor(), RandomSubspaces()), "Voting sub
 register_method("geinet", chain(gei, GeiNet()), "A small convolutional network on the GEI")
 register_method("deep_gerf", chain(gei, DeepGerf()), "That network behind a trainable SD-GERF")
 
-register_method("best", chain(*_TEXTURE, Strips()), "Ours, recommended: strips of Gabor texture")
-register_method("untrained", chain(*_TEXTURE, Extremities()), "Its features, with nothing to fit")
+register_method("best", chain(edges, AcrossViews()), "Ours, recommended: outlines from any angle")
+register_method("self_taught", chain(edges, SelfTaught()), "The same, learned from the gallery")
+register_method("gabor_strips", chain(*_TEXTURE, Strips()), "Ours, from the side: Gabor texture")
+register_method("untrained", chain(*_TEXTURE, Extremities()), "That texture, with nothing to fit")

@@ -84,14 +84,34 @@ def _path_distances(model: Model, probes: Table, galleries: Sequence[Table], at:
         metric, gallery = channel.part(slice(-1, None)), gallery.with_data(gallery.data[at])
         if not metric.steps[0].meets(Adapts):
             return tiling.compare(metric, placed, probes.walk_count, tiling.tiles(gallery))
-        whole, (step,), (state,) = gallery.read(), metric.steps, devices.fetch(metric.states)
-        with full_precision():
-            adapted = step.plugin.adapt(state, whole, numbered_labels(gallery.subjects))
-        return tiling.compare(Channel((step,), (adapted,)), placed, probes.walk_count, [whole])
+        whole = gallery.read()
+        adapted = channel if channel.is_adapted else _adapted(metric, whole, gallery.subjects)
+        return tiling.compare(adapted.part(slice(-1, None)), placed, probes.walk_count, [whole])
 
     found = _side_by_side([*map(to, galleries)])
     channel.check_finite(found)
     return found
+
+
+def adapted_to(model: Model, gallery: Table) -> Model:
+    """The model for this one embedded gallery, so that many queries learn from it only once."""
+    columns = iter(gallery.data)
+
+    def adapted(channel: Channel) -> Channel:
+        walks = gallery.with_data(next(columns))
+        is_fixed = not channel.steps[-1].meets(Adapts)
+        return channel if is_fixed else _adapted(channel, walks.read(), walks.subjects)
+
+    return Model(model.method, tuple(tuple(map(adapted, own)) for own in model.channels))
+
+
+def _adapted(channel: Channel, gallery: Any, subjects: np.ndarray) -> Channel:
+    *earlier, state = channel.states
+    with full_precision():
+        state = channel.steps[-1].plugin.adapt(
+            devices.fetch(state), gallery, numbered_labels(subjects)
+        )
+    return Channel(channel.steps, (*earlier, devices.replicate(state)), is_adapted=True)
 
 
 def _side_by_side(matrices: list[Any]) -> np.ndarray:

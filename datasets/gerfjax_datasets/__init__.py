@@ -28,7 +28,7 @@ DATASETS = tuple(
         synthetic,
     )
 )
-for _dataset in DATASETS:
+for _dataset in (*DATASETS, synthetic.FROM_ALL_SIDES):
     register_dataset(_dataset)
 
 

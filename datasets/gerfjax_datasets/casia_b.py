@@ -20,10 +20,9 @@ GALLERY = Select(("nm-0[1-4]",))
 PROBES = {"nm": Select(("nm-0[56]",)), "bg": Select(("bg-*",)), "cl": Select(("cl-*",))}
 EXCLUDED = {"005": "its silhouettes are broken"}
 DEVELOPMENT = "Subjects 025–074 are also gerfjax's development data"
+RANK1 = [(name, "rank1") for name in PROBES]
 TABLE_3 = published(
-    ("nm", "rank1"),
-    ("bg", "rank1"),
-    ("cl", "rank1"),
+    *RANK1,
     gei=(99, 60, 30),
     geni=(98.3, 80.1, 33.5),
     geinet=(97.5, 84.5, 71.8),
@@ -57,20 +56,25 @@ def _side_view(summary: str, sets: dict[str, ProbeSet], last: int, caveat: str =
     )
 
 
-def _cross_view(last_trained: int) -> Protocol:
+def _cross_view(last_trained: int, last: int = 124, **rivals: tuple[float, ...]) -> Protocol:
+    """As OpenGait counts it: every subject up to the last trained trains, even 005."""
     galleries = {view: GALLERY._replace(view=view) for view in VIEWS}
     sets: dict[str, ProbeSet] = {}
     means: dict[str, tuple[str, ...]] = {}
     for name, probes in PROBES.items():
-        sets |= table_of(name, {view: probes._replace(view=view) for view in VIEWS}, galleries)
-        means |= cross_view_means(name, VIEWS)
+        table = table_of(name, {view: probes._replace(view=view) for view in VIEWS}, galleries)
+        sets |= table
+        means |= cross_view_means(table, name, f"{name}_same_view")
     return Protocol(
-        f"train 001–{last_trained:03d}, test the rest, every view against every view",
+        f"train 001–{last_trained:03d}, test to {last:03d}, every view against every view",
         sets,
         numbered(1, last_trained),
-        numbered(last_trained + 1, 124),
+        numbered(last_trained + 1, last),
         means=means,
-        excluded=EXCLUDED,
+        rivals=published(*RANK1, **rivals),
+        skips_absent=True,
+        caveat="Subjects up to 074 are also gerfjax's development data."
+        * (last_trained < 74 < last),
     )
 
 
@@ -111,9 +115,12 @@ DATASET = Dataset(
         "gerf": _side_view("one model per probe set", _OWN_MODEL, 124, f"{DEVELOPMENT}."),
         "dev": _side_view("one model, for design choices", _ONE_MODEL, 74),
         "dev_splits": _repeated_splits(6),
-        "st": _cross_view(24),
+        "st": _cross_view(24, GaitSet=(79.5, 68.6, 40.9)),
         "mt": _cross_view(62),
-        "lt": _cross_view(74),
+        "lt": _cross_view(
+            74, GaitSet=(95.0, 87.2, 70.4), GaitPart=(96.2, 91.5, 78.7), GaitGL=(97.4, 94.5, 83.6)
+        ),
+        "dev_views": _cross_view(45, 74),
     },
     layouts=(
         Layout(rf"(?P<subject>\d{{3}})/{_WALK}/(?P<view>\d{{3}})"),

@@ -6,6 +6,11 @@ from gerfjax.reading.layout import Layout
 from gerfjax_datasets import ou_isir
 
 VIEWS = numbered(0, 90, step=15) + numbered(180, 270, step=15)
+_TABLE = table_of(
+    "nm",
+    {view: Select(("00",), view) for view in VIEWS},
+    {view: Select(("01",), view) for view in VIEWS},
+)
 _SEQUENCE = r"(?P<view>\d{3})-(?P<walk>0[01])/(?P<subject>\d{5})"
 
 DATASET = Dataset(
@@ -14,14 +19,10 @@ DATASET = Dataset(
     protocols={
         "cross_view": Protocol(
             "odd subjects to 10305 train; gallery 01 and probe 00, every view against every view",
-            table_of(
-                "nm",
-                {view: Select(("00",), view) for view in VIEWS},
-                {view: Select(("01",), view) for view in VIEWS},
-            ),
+            _TABLE,
             numbered(1, 10305, digits=5, step=2),
             (*numbered(2, 10306, digits=5, step=2), "10307"),
-            means=cross_view_means("nm", VIEWS),
+            means=cross_view_means(_TABLE, "nm", "nm_same_view"),
             caveat=f"{ou_isir.UNTRIED} A probe whose subject has no gallery walk counts as a miss.",
         )
     },

@@ -5,8 +5,12 @@ from gerfjax.cli.command import Command
 
 
 def run(**flags: Any) -> None:
-    """Draws synthetic walkers in coats and with bags, and compares methods on them."""
+    """Compares methods on synthetic walkers: from the side in coats, and then from five angles."""
     evaluate.run(dataset="synthetic", **flags)
+    views: dict[str, Any] = {"methods": "gei,best", "out": f"{flags['out']}/views", "set": None}
+    views["subjects"] = max(flags.get("subjects", 0) // 2 or 24, 6)
+    print()
+    evaluate.run(dataset="synthetic_views", **flags | views)
 
 
 FLAGS = {

@@ -9,8 +9,8 @@ from gerfjax.core.errors import require
 def run(*paths: str, gallery: str, model: str | None, subject: str | None, **flags: Any) -> None:
     """Each PATH is one person's video, folder of masks, pickle or GEI. --data enrols many people.
 
-    A new gallery with no --model uses the method `untrained`. Another --model is applied to
-    everyone enrolled so far, and needs no PATH.
+    A new gallery with no --model uses the method `untrained`, until five people have two walks
+    each and it can learn from them. Another --model is applied to everyone, and needs no PATH.
     """
     settings = resolve(**flags)
     is_many = bool(settings.data or settings.dataset or settings.data_dir)

@@ -19,6 +19,7 @@ class Channel:
     steps: tuple[Step, ...] = dataclasses.field(default=(), metadata={"static": True})
     states: tuple[Any, ...] = ()  # None for a step that learns nothing
     unit: Any = None  # its usual distance, by which it is weighed against other channels
+    is_adapted: bool = dataclasses.field(default=False, metadata={"static": True})  # to a gallery
 
     def __str__(self) -> str:
         return "/".join(step.name for step in self.steps)

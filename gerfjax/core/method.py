@@ -18,6 +18,7 @@ _KINDS = {
     "stack": "a stack of images",
     "images": "one image or a stack of them",
     "energies": "gait energies in [0, 1]",
+    "maps": "a stack of maps of the outline",
     "folded": "a folded Two-Point Gait",
     "motion": "a Two-Point Gait",
 }

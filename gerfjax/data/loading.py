@@ -62,7 +62,9 @@ def _protocol_for(
         protocol = named_dataset(str(settings.dataset))[0].protocols[name]
     elif any(one.label.role for one in recordings):
         require(not split, "The data gives each walk its role. Drop --split, or the roles.")
-        protocol = splits.protocol_of_roles(recordings, "the roles that the data gives")
+        protocol = splits.protocol_of_roles(
+            plan.with_view(recordings, settings.view), "the roles that the data gives"
+        )
     else:
         recordings = splits.default_roles(recordings, split)
         who = "the first third of the subjects train, if there are six"
@@ -70,7 +72,9 @@ def _protocol_for(
         what = "the first half of a test subject's walks are gallery"
         if any(one.label.probe_set for one in recordings):
             what = "walks with a probe set are probes"
-        protocol = splits.protocol_of_roles(recordings, f"{who}; {what}")
+        protocol = splits.protocol_of_roles(
+            plan.with_view(recordings, settings.view), f"{who}; {what}"
+        )
     return protocol, recordings, split
 
 

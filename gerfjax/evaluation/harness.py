@@ -90,6 +90,8 @@ def _score(model: Model, round_: Round, templates: Table, is_one_of_many: bool) 
     matrices = []
     for index, (store, gallery) in enumerate(zip(stores, galleries, strict=True)):
         trials = {name: trial for name, trial in round_.trials.items() if trial.gallery == index}
+        if not trials:  # all its probes are absent
+            continue
         parts = [next(iter(trials))] if is_one_of_many else []
         if len(galleries) > 1:
             parts.append(f"gallery{index + 1}")
@@ -134,7 +136,8 @@ def roles_of(plan: Plan) -> dict[int, str]:
 
 def check_walks(plan: Plan, templates: Table) -> list[Note]:
     """Names duplicates, subjects who may be one, and probes that are bound to miss."""
-    roles = [role for _, role in sorted(roles_of(plan).items())]
+    known = roles_of(plan)
+    roles = [known.get(row, "unused") for row in range(templates.walk_count)]
     doubts = shared_content(plan.walks.data, templates.labels[HASHES], roles)
     return alike_names(plan.walks.data) + doubts + _unmatched(plan, readable(templates))
 

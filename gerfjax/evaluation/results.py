@@ -117,6 +117,16 @@ class Results:
         rows = [(method, name) for method in self.outcomes for name in self.probe_sets]
         return [m for m in PUBLISHED if any(self.published(*row, m) >= 0 for row in rows)]
 
+    @property
+    def beside_rivals(self) -> list[list[str]]:
+        """Rows of text: our rank-1 above that published for other methods. Empty without any."""
+        rivals = self.plan.protocol.rivals
+        names = [name for name in self.probe_sets if any(name in sets for sets in rivals.values())]
+        rows = {m: [one.rows[n].value("rank1") for n in names] for m, one in self.outcomes.items()}
+        rows |= {f"{m}, published": [sets[n]["rank1"] for n in names] for m, sets in rivals.items()}
+        lines = [[method, *map(rate, values)] for method, values in rows.items()]
+        return [["Rank-1", *names], *lines] if names else []
+
     def record(self, method: str, probe_set: str) -> dict[str, Any]:
         """A row of results.csv: rates in percent, intervals, and changes from the first method."""
         row = self.outcomes[method].rows[probe_set]
@@ -164,6 +174,7 @@ class Results:
                 if len(grid := rank1_grid(table)) > 2:
                     title = f"{method}, {name}: rank-1, probes down and gallery across"
                     blocks.append(f"{title}\n{aligned(grid)}")
+        blocks += [aligned(self.beside_rivals)] if self.beside_rivals else []
         return "\n\n".join(blocks)
 
 

@@ -19,9 +19,9 @@ from gerfjax.data.loading import describe_source, open_data, plan_for, protocol_
 from gerfjax.evaluation.folder import MAX_SAVED_SCORES, RunFolder, fingerprint
 from gerfjax.evaluation.harness import Matrix, check_walks, run_method
 from gerfjax.evaluation.results import Outcome, Results, bias_of
-from gerfjax.pipeline.extraction import SHORT, extract_all, readable
+from gerfjax.pipeline.extraction import HASHES, SHORT, extract_all, readable
 from gerfjax.pipeline.fitting import check_training
-from gerfjax.protocols.plan import Plan
+from gerfjax.protocols.plan import Plan, without_absent
 from gerfjax.settings import Settings
 
 logger = logging.getLogger("gerfjax")
@@ -55,6 +55,8 @@ def evaluate(data: Any = None, *, config: str | Path | None = None, **settings: 
         folder.work("final")  # fails now, not after the work, if the place is read-only
     features = list(dict.fromkeys(f for method in methods.values() for f in method.features))
     templates, notes = extract_all(plan.walks, features, found.size)
+    if plan.protocol.skips_absent:
+        plan = without_absent(plan, np.array([not len(one) for one in templates.labels[HASHES]]))
     notes = plan.notes + check_walks(plan, templates) + notes
     log_notes(notes, "notes.csv" if resolved.out else "Results.notes")
     keys = {name: fingerprint(name, m, plan, templates, resolved) for name, m in methods.items()}

@@ -30,11 +30,32 @@ class Whitening(NamedTuple):
     weights: Float[Array, " strips"]
 
 
-def cut(template: Template, count: int) -> Float[Array, "strips size"]:
-    """Along the rows of an image, or the second axis of anything else. The last may be padded."""
+def as_rows(template: Template) -> Float[Array, "rows width"]:
+    """All that lies at each height: the rows of an image, or the second axis of anything else."""
     rows = jnp.moveaxis(template, int(template.ndim > 2), 0)
+    return rows.reshape(len(rows), -1)
+
+
+def sharpened_cosines(
+    probes: Float[Array, "probes strips size"],
+    gallery: Float[Array, "gallery strips size"],
+    weights: Float[Array, " strips"],
+    sharpness: float,
+) -> Distances:
+    """Σ weight · cosine^sharpness over the strips, each cosine keeping its sign."""
+
+    def add(strip: Array, total: Array) -> Array:
+        cosine = jnp.einsum("pd,gd->pg", probes[:, strip], gallery[:, strip])
+        return total + weights[strip] * cosine * power(jnp.abs(cosine), sharpness - 1)
+
+    return jax.lax.fori_loop(0, probes.shape[1], add, jnp.zeros((len(probes), len(gallery))))
+
+
+def cut(template: Template, count: int) -> Float[Array, "strips size"]:
+    """A template's rows in so many strips. The last may be padded."""
+    rows = as_rows(template)
     height = -(-len(rows) // count)
-    rows = jnp.pad(rows.reshape(len(rows), -1), ((0, -len(rows) % height), (0, 0)))
+    rows = jnp.pad(rows, ((0, -len(rows) % height), (0, 0)))
     return rows.reshape(len(rows) // height, -1)
 
 
@@ -96,15 +117,8 @@ class Strips:
         probes: Float[Array, "probes strips size"],
         gallery: Float[Array, "gallery strips size"],
     ) -> Distances:
-        """1 − Σ weight · cosine^sharpness over the strips, each cosine keeping its sign."""
-
-        def add(strip: Array, total: Array) -> Array:
-            cosine = jnp.einsum("pd,gd->pg", probes[:, strip], gallery[:, strip])
-            boost = power(jnp.abs(cosine), self.sharpness - 1)
-            return total - state.weights[strip] * cosine * boost
-
-        start = jnp.ones((len(probes), len(gallery)))
-        return jnp.maximum(jax.lax.fori_loop(0, probes.shape[1], add, start), 0)
+        """1 − Σ weight · cosine^sharpness over the strips."""
+        return jnp.maximum(1 - sharpened_cosines(probes, gallery, state.weights, self.sharpness), 0)
 
 
 @register_metric("extremities")

@@ -89,10 +89,8 @@ class PairWeights(Aligned):
 
     def fit(self, batches: Batches, key: Array) -> Float[Array, " pairs"]:
         """Eq. 5, on an even share of the training subjects."""
-        every = -(-batches.walk_count // MOST_WALKS)
-        chosen = [batches[index] for index in range(0, len(batches), every)]
-        subjects = np.concatenate([batch.subjects for batch in chosen])
-        squares = np.asarray(pair_distances(np.concatenate([batch.templates for batch in chosen])))
+        sample = batches.sample(MOST_WALKS)
+        subjects, squares = sample.subjects, np.asarray(pair_distances(sample.data))
         first, second = np.triu_indices(len(subjects), 1)
         is_same = subjects[first] == subjects[second]
         return learn_weights(squares[first, second][is_same], squares[first, second][~is_same])

@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 
 @functools.cache
 def _odd_numbers(count: int) -> Int[np.ndarray, " count"]:
-    """Random multipliers. Their products overflow, which makes a hash ten times as quick as SHA."""
+    """Random multipliers. Their products overflow, which makes a hash thrice as quick as SHA."""
     return 2 * np.random.default_rng(0).integers(1 << 62, size=count) + 1
 
 

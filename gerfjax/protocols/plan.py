@@ -109,6 +109,20 @@ def make_plan(
     return Plan(protocol, Table.of_recordings(walks.data[used]), rounds, notes)
 
 
+def without_absent(plan: Plan, is_absent: Bool[np.ndarray, " walks"]) -> Plan:
+    """Without the probes that have no frames, which some copies of a dataset leave out."""
+
+    def present(round_: Round) -> Round:
+        trials = ((name, rows[~is_absent[rows]], at) for name, (rows, at) in round_.trials.items())
+        return round_._replace(
+            trials={name: Trial(rows, at) for name, rows, at in trials if len(rows)}
+        )
+
+    rounds = [one for one in map(present, plan.rounds) if one.trials]
+    require(rounds, "No probe has any frames. `gerfjax inspect` shows why.")
+    return plan._replace(rounds=rounds)
+
+
 def selected(walks: Table, select: Select) -> Bool[np.ndarray, " walks"]:
     """Which of a table's walks a selection takes."""
     chosen = np.ones(walks.walk_count, bool)
@@ -154,11 +168,13 @@ def _select(
 ) -> _Selection:
     recordings = with_view(recordings, view or protocol.view)
     if view and (view := recordings[0].label.view) != protocol.view:
-        protocol = dataclasses.replace(protocol, view=view, published={})
+        protocol = dataclasses.replace(protocol, view=view, published={}, rivals={})
     own_split = protocol.train_subjects, protocol.test_subjects
     if split and protocol.test_subjects and split != own_split:
         summary = "its walks, with the split file's subjects"
-        protocol = dataclasses.replace(protocol, summary=summary, published={}, caveat="")
+        protocol = dataclasses.replace(
+            protocol, summary=summary, published={}, rivals={}, caveat=""
+        )
     walks = Table.of_recordings(recordings)
     split, notes = _subjects(protocol, walks, split)
     trains = selected(walks, Select(subjects=tuple(set(split.train) - set(protocol.excluded))))

@@ -81,6 +81,8 @@ class Protocol:
     counts: Mapping[str, int] = dataclasses.field(default_factory=dict)  # as published; checked
     published: Figures = dataclasses.field(default_factory=dict)
     source: str = ""  # of the published figures
+    rivals: Figures = dataclasses.field(default_factory=dict)  # published, of methods that we lack
+    skips_absent: bool = False  # a probe with no frames is not counted, where it would be a miss
     caveat: str = ""  # printed with every result
 
 
@@ -105,13 +107,12 @@ def cell_name(table: str, probe: str, gallery: str) -> str:
     return f"{table} {probe} to {gallery}"
 
 
-def cross_view_means(table: str, views: Names) -> dict[str, Names]:
-    """The cells with two views, and those with one, under a name for each mean."""
-    pairs = [(probe, gallery) for probe in views for gallery in views]
-    return {
-        table: tuple(cell_name(table, a, b) for a, b in pairs if a != b),
-        f"{table}_same_view": tuple(cell_name(table, a, b) for a, b in pairs if a == b),
-    }
+def cross_view_means(sets: Mapping[str, ProbeSet], across: str, same: str) -> dict[str, Names]:
+    """A table's cells with two views, and those with one, under the name of each mean."""
+    is_same = {name: one.probes.view == one.gallery.view for name, one in sets.items()}
+    means = {across: False, same: True}
+    cells = {mean: [name for name in sets if is_same[name] == means[mean]] for mean in means}
+    return {mean: tuple(names) for mean, names in cells.items() if names}
 
 
 def published(*columns: tuple[str, str], **rows: tuple[float | None, ...]) -> Figures:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gerfjax.core.errors import first_few, require
-from gerfjax.core.walk import Label, Recording
+from gerfjax.core.walk import Label, Recording, natural_order
 from gerfjax.protocols.leaks import LeakError
-from gerfjax.protocols.protocol import Names, ProbeSet, Protocol, Select
+from gerfjax.protocols.protocol import Names, ProbeSet, Protocol, Select, cross_view_means, table_of
 from gerfjax.reading.text import read_json
 
 
@@ -60,13 +60,38 @@ def default_roles(recordings: Sequence[Recording], split: Split | None) -> list[
 
 
 def protocol_of_roles(recordings: Sequence[Recording], summary: str) -> Protocol:
-    """A probe set for each name that the probes give, all against one gallery."""
-    names = sorted({one.label.probe_set for one in recordings if one.label.role == "probe"})
+    """A probe set for each name that the probes give, against one gallery or each view's.
+
+    With every view in one gallery, each probe would find its own, and no figure would show how
+    badly a method does from another.
+    """
+    labels = [one.label for one in recordings]
+    names = sorted({label.probe_set for label in labels if label.role == "probe"}) or [""]
+    unnamed = "all" if len(names) == 1 else "unmarked"
+    probes = {name or unnamed: Select(role="probe", probe_set=name) for name in names}
     gallery, train = Select(role="gallery"), Select(role="train")
-    unnamed = "all" if len(names) <= 1 else "unmarked"
-    probes = {name or unnamed: Select(role="probe", probe_set=name) for name in names or [""]}
-    sets = {name: ProbeSet(select, gallery, train) for name, select in probes.items()}
-    return Protocol(summary, sets)
+    if len({label.view for label in labels if label.role != "train"}) < 2:
+        return Protocol(
+            summary, {name: ProbeSet(one, gallery, train) for name, one in probes.items()}
+        )
+
+    def by_view(select: Select) -> dict[str, Select]:
+        own = (label for label in labels if label.role == select.role)
+        views = {label.view for label in own if select.probe_set in (None, label.probe_set)}
+        return {
+            view or "none": select._replace(view=view) for view in sorted(views, key=natural_order)
+        }
+
+    sets: dict[str, ProbeSet] = {}
+    means: dict[str, Names] = {}
+    for name, select in probes.items():
+        table, prefix = (
+            table_of(name, by_view(select), by_view(gallery)),
+            f"{name}_" * (name != "all"),
+        )
+        sets |= table
+        means |= cross_view_means(table, f"{prefix}cross_view", f"{prefix}same_view")
+    return Protocol(f"{summary}; every view against every view", sets, means=means)
 
 
 def check_disjoint(split: Split) -> None:

@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 import gerfjax
+from gerfjax import scoring
 from gerfjax.core.errors import GerfjaxError, UnusableWalkError, require
 from gerfjax.core.table import Table
 from gerfjax.core.walk import Size, Walk, folded_name
@@ -25,7 +26,7 @@ from gerfjax.recognition.crowd import Crowd, CrowdRates, measure
 from gerfjax.recognition.database import clean_name
 from gerfjax.recognition.recogniser import OUTLINES, Recogniser, read_walk
 from gerfjax.recognition.tail import Tail
-from gerfjax.recognition.training import default_recogniser
+from gerfjax.recognition.training import default_recogniser, successor
 from gerfjax.runtime.padding import aligned_empty
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 
@@ -63,6 +64,7 @@ class Gallery:
         self._wanted = model_file.load_model(model) if isinstance(model, str | Path) else model
         self._loaded: tuple[str, Recogniser] | None = None
         self._roster: Roster | None = None
+        self._taught: tuple[Crowd, Recogniser] | None = None
         self._rates: tuple[str, Cohort | None, Crowd, CrowdRates | None] | None = None
 
     def people(self) -> dict[str, int]:
@@ -90,6 +92,10 @@ class Gallery:
             added = self._embed(connection, recogniser, self._insert(connection, recogniser, walks))
             if added:
                 database.new_revision(connection)
+            if not self._wanted and (
+                better := successor(recogniser, database.subjects(connection))
+            ):
+                self._model(connection, better)
         return added
 
     def remove(self, subject: str) -> int:
@@ -145,7 +151,15 @@ class Gallery:
             cohort.check_absent(recogniser, walk)
         if needs_rates:
             crowd, rates = self._measured(roster, cohort)
-        return decisions.Query.of(recogniser, crowd, rates, recogniser.embed([walk]), eligible)
+        probe = recogniser.embed([walk])
+        return decisions.Query.of(self._adapted(recogniser, crowd), crowd, rates, probe, eligible)
+
+    def _adapted(self, recogniser: Recogniser, crowd: Crowd) -> Recogniser:
+        """A metric that learns from the gallery does so once for all queries."""
+        if self._taught is None or self._taught[0] is not crowd:
+            model = scoring.adapted_to(recogniser.model, crowd.walks)
+            self._taught = crowd, dataclasses.replace(recogniser, model=model)
+        return self._taught[1] if recogniser.model.method.adapts else recogniser
 
     def _stored_model(self, connection: Connection) -> Recogniser | None:
         _, digest, _ = database.state(connection)

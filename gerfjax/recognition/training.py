@@ -1,5 +1,7 @@
 """Fitting a recogniser, and calibrating it on subjects that each trial model did not see."""
 
+import collections
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from gerfjax.core.errors import require
 from gerfjax.core.method import Method
 from gerfjax.core.notes import log_notes
 from gerfjax.core.progress import track
-from gerfjax.core.recipe import parse_methods
+from gerfjax.core.recipe import parse_method, parse_methods
 from gerfjax.core.table import Table, numbered_labels
 from gerfjax.data.loading import describe_source, training_recordings
 from gerfjax.files import new_file
@@ -28,6 +30,8 @@ CAMERA_WALKS, CAMERA_SUBJECTS = 3000, 300  # are ample for the check on the came
 FOLDS, REPEATS = 3, 2  # which between them pair up over half of the subjects
 MOST_HELD_OUT = 800  # walks in a fold
 MIN_SUBJECTS = 6
+MIN_TEACHERS = 5  # people with two walks, from whom a gallery can learn
+DEFAULT_SOURCE = "synthetic (270 walks of 30 subjects)"
 
 
 def fit(
@@ -89,7 +93,22 @@ def default_recogniser() -> Recogniser:
         >>> gerfjax.default_recogniser().model.method.learns
         False
     """
-    return fit(dataset="synthetic", subjects=30, protocol="all", method="untrained")
+    return _without_data("untrained")
+
+
+def successor(recogniser: Recogniser, subjects: list[str]) -> Recogniser | None:
+    """What replaces the default, once a gallery with these walks can learn from its own people."""
+    is_default = (recogniser.source, recogniser.model.method) == (
+        DEFAULT_SOURCE,
+        parse_method("untrained"),
+    )
+    teachers = sum(walks > 1 for walks in collections.Counter(subjects).values())
+    return _without_data("self_taught") if is_default and teachers >= MIN_TEACHERS else None
+
+
+@functools.cache
+def _without_data(method: str) -> Recogniser:
+    return fit(dataset="synthetic", subjects=30, protocol="all", method=method)
 
 
 def _camera_check(training: Table) -> CameraCheck:

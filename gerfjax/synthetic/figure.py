@@ -9,6 +9,9 @@ from jaxtyping import Complex
 from gerfjax.synthetic.motion import BONES, Motion
 
 BAGS = ("backpack", "satchel", "handbag")
+SIDES = {"near": 1, "far": -1}
+BREADTH = 1.35  # of the trunk, over its depth
+ELEVATION = 0.2  # the slope at which the camera looks down on the path
 _ARC = np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 7))
 
 
@@ -73,57 +76,69 @@ def joints(body: Body, motion: Motion) -> dict[str | None, Complex[np.ndarray, "
     return {name: end + advance - 1j * heights.min(0) for name, end in ends.items()}
 
 
-def parts(body: Body, outfit: Outfit, motion: Motion) -> list[Part]:
-    """From the far side to the near, the order in which to paint them."""
+def parts(body: Body, outfit: Outfit, motion: Motion, view: float = 90) -> list[Part]:
+    """From the far side to the near, the order in which to paint them.
+
+    `view` is in degrees: 0 from the front, 90 from the side and 180 from behind.
+    """
     at = joints(body, motion)
     hips, shoulders, head, pad = at[None], at["trunk"], at["neck"], outfit.padding
     up = (shoulders - hips) / body.trunk
     waist, chest = hips + 0.35 * (shoulders - hips), shoulders - 0.045 * up
     forward = -1j * (head - shoulders) / body.neck
+    sideways, frontal = np.sin(np.radians(view)), np.cos(np.radians(view)).round(12)
+    broad = np.hypot(sideways, BREADTH * frontal)
+    arms_apart = BREADTH * body.chest + pad + body.sleeve / 2
+
+    def seen(point: np.ndarray, aside: float = 0) -> np.ndarray:
+        """On the screen. The camera looks down a little, so what is nearer is lower."""
+        nearer = (point.real - hips.real) * frontal
+        return point.real * sideways - aside * frontal + 1j * (point.imag - ELEVATION * nearer)
+
+    def limb(start: np.ndarray, end: np.ndarray, *radii: float, aside: float = 0) -> Part:
+        return _capsule(seen(start, aside), seen(end, aside), *radii)
+
+    def trunk(start: np.ndarray, end: np.ndarray, *radii: float) -> Part:
+        outline, origin, axis = limb(start, end, *radii)
+        return Part(outline + (broad - 1) * (outline - origin[:, None]).real, origin, axis)
 
     def leg(side: str) -> list[Part]:
         knee, ankle, toe = (at[f"{side}_{bone}"] for bone in ("thigh", "shank", "foot"))
-        heel = ankle + (toe - ankle) * (-0.08 - 0.12j)
+        heel, aside = ankle + (toe - ankle) * (-0.08 - 0.12j), SIDES[side] * 0.7 * body.hips
         return [
-            _capsule(hips, knee, 1.5 * body.leg + outfit.flare, body.leg + outfit.flare),
-            _capsule(knee, ankle, body.leg + outfit.flare, 0.65 * body.leg + outfit.flare),
-            _capsule(heel, toe, 0.024, 0.013),
+            limb(hips, knee, 1.5 * body.leg + outfit.flare, body.leg + outfit.flare, aside=aside),
+            limb(knee, ankle, body.leg + outfit.flare, 0.65 * body.leg + outfit.flare, aside=aside),
+            limb(heel, toe, 0.024, 0.013, aside=aside),
         ]
 
     def arm(side: str) -> list[Part]:
         elbow, hand = at[f"{side}_arm"], at[f"{side}_forearm"]
-        width = body.sleeve + pad / 3
-        upper = _capsule(shoulders - 0.02 * up, elbow, 1.2 * width, width)
-        return [upper, _capsule(elbow, hand, width, 0.65 * body.sleeve)]
+        width, aside = body.sleeve + pad / 3, SIDES[side] * arms_apart
+        upper = limb(shoulders - 0.02 * up, elbow, 1.2 * width, width, aside=aside)
+        return [upper, limb(elbow, hand, width, 0.65 * body.sleeve, aside=aside)]
 
+    skull, face = head + 0.012j * forward, head + (0.016 - 0.024j) * forward
     middle = [
-        _capsule(hips + 0.02 * up, waist, body.hips + pad, body.waist + pad),
-        _capsule(waist, chest, body.waist + pad, body.chest + pad),
-        _capsule(shoulders, head, 0.03 + pad / 2, 0.026),
-        _capsule(
-            head + 0.012j * forward, head + (0.016 - 0.024j) * forward, body.head, 0.7 * body.head
-        ),
+        trunk(hips + 0.02 * up, waist, body.hips + pad, body.waist + pad),
+        trunk(waist, chest, body.waist + pad, body.chest + pad),
+        limb(shoulders, head, 0.03 + pad / 2, 0.026),
+        limb(skull, face, body.head, 0.7 * body.head),
     ]
     if outfit.hem:
         knees = np.stack([at["near_thigh"], at["far_thigh"]])
-        hems = hips + outfit.hem * (knees - hips)
-        level, reach = 1j * hems.imag.mean(0), 1.4 * body.leg + pad
-        corners = [waist - body.waist - pad, waist + body.waist + pad]
+        hems = seen(hips + outfit.hem * (knees - hips))
+        level, reach = 1j * hems.imag.mean(0), 1.4 * body.leg + pad + body.hips * abs(frontal)
+        corners = [seen(waist) + side * broad * (body.waist + pad) for side in (-1, 1)]
         corners += [level + hems.real.max(0) + reach, level + hems.real.min(0) - reach]
         middle.append(Part(np.stack(corners, 1), hips, up))
-    return [*arm("far"), *leg("far"), *leg("near"), *middle, *_bag(body, outfit, at), *arm("near")]
-
-
-def _bag(body: Body, outfit: Outfit, at: dict[str | None, np.ndarray]) -> list[Part]:
-    if not outfit.bag:
-        return []
-    size = outfit.bag_size
-    top, drop = {
-        "backpack": (at["trunk"] - body.chest - 0.5 * size - 0.08j, 0.12),
-        "satchel": (at[None] - body.hips - 0.2 * size + 0.04j, 0.04),
-        "handbag": (at["near_forearm"] - 1j * size, 0.03),
-    }[outfit.bag]
-    return [_capsule(top, top - 1j * drop, 0.85 * size, size)]
+    if size := outfit.bag_size * bool(outfit.bag):
+        top, drop, aside = {
+            "backpack": (shoulders - body.chest - 0.5 * size - 0.08j, 0.12, 0),
+            "satchel": (hips - body.hips - 0.2 * size + 0.04j, 0.04, arms_apart),
+            "handbag": (at["near_forearm"] - 1j * size, 0.03, arms_apart),
+        }[outfit.bag]
+        middle.append(limb(top, top - 1j * drop, 0.85 * size, size, aside=aside))
+    return [*arm("far"), *leg("far"), *leg("near"), *middle, *arm("near")]
 
 
 def _capsule(start: np.ndarray, end: np.ndarray, start_radius: float, end_radius: float) -> Part:

@@ -24,7 +24,7 @@ def synthetic_walk(
         walk: Seeds the occasion. It starts with the condition: nm, bg, cl, slow or fast.
         seed: Gives another population.
         motion: Replaces the person's own gait.
-        **camera: Fields of `gerfjax.synthetic.render.Camera`, such as `height` and `noise`.
+        **camera: Fields of `gerfjax.synthetic.render.Camera`, such as `view` and `noise`.
 
     Examples:
         >>> gerfjax.synthetic_walk(3, "cl-01").masks.dtype

@@ -1,4 +1,4 @@
-"""Walkers as a fixed side-on camera would see them: masks, and textured grey frames."""
+"""Walkers as a fixed camera would see them: masks, and textured grey frames."""
 
 import dataclasses
 
@@ -23,6 +23,7 @@ class Camera:
     noise: float = 0.0  # holes, lumps and specks in the masks; 1 is a rough segmentation
     texture: int | None = None  # seeds the clothes' pattern; None makes no grey frames
     seed: int = 0  # of the noise
+    view: float = 90  # degrees: 0 from the front, 90 from the side and 180 from behind
 
 
 def render(
@@ -31,9 +32,9 @@ def render(
     outfit: Outfit | None = None,
     camera: Camera | None = None,
 ) -> Clip:
-    """One pass from right to left."""
+    """One pass, which from the side is from right to left."""
     camera = camera or Camera()
-    shapes = parts(body or Body(), outfit or Outfit(), motion)
+    shapes = parts(body or Body(), outfit or Outfit(), motion, camera.view)
     outlines = np.concatenate([part.outline for part in shapes], 1)
     follow = shapes[5].origin.real * camera.treadmill  # a thigh starts at the hips
     x = outlines.real - follow[:, None]

@@ -137,6 +137,14 @@ class Batches(Table):
     def __iter__(self) -> Iterator[Batch]:
         return map(self.__getitem__, range(len(self)))
 
+    def sample(self, most: int) -> Table:
+        """In memory: all the walks or, past about `most`, an even share of the batches."""
+        chosen = range(0, len(self), -(-self.walk_count // most))
+        parts = (
+            devices.fetch((batch.labels, batch.data)) for batch in map(self.__getitem__, chosen)
+        )
+        return Table(*jax.tree.map(lambda *each: np.concatenate(each), *parts))
+
     def each(self, function: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
         """`function(batch, *arguments)` for every padded batch in turn: jitted, and as NumPy.
 

@@ -66,6 +66,15 @@ def discriminants(
     return leading_eigenvectors(scatter.between, count, within)[1]
 
 
+def whitening(
+    scatter: Float[np.ndarray, "size size"], shrinkage: float
+) -> Float[np.ndarray, "size size"]:
+    """W with Wᵀ (S + shrinkage · S's mean variance) W = I."""
+    identity = np.eye(len(scatter))
+    lower = np.linalg.cholesky(scatter + (shrinkage * scatter.diagonal().mean() + 1e-12) * identity)
+    return scipy.linalg.solve_triangular(lower, identity, lower=True).T
+
+
 def axes_to_keep(variances: Float[np.ndarray, " axes"], share: float) -> int:
     """The number of leading axes that hold `share` of the total variance."""
     total = np.cumsum(np.maximum(variances, 0))

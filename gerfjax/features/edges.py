@@ -1,0 +1,106 @@
+"""Each frame's outline, described point by point and only then averaged over time.
+
+A GEI blurs a swinging limb away. Here the outline's direction, motion and curvature are measured
+in every frame, and rectified so that opposite ones do not cancel in the mean. Rows keep their
+place, since a body's heights are what every camera angle agrees on.
+"""
+
+import functools
+import math
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from einops import rearrange
+from jaxtyping import Float, Real
+
+from gerfjax.core.arrays import Array
+from gerfjax.core.registry import register_feature
+from gerfjax.core.walk import Walk
+from gerfjax.training.frames import chunks_of_pairs
+
+ROWS, COLUMNS = 32, 8  # of each map. Lengths below are in those rows.
+BLUR, POOLING = 0.55, 1.5  # of a frame, and across the columns of a map
+WIDTHS, WIDTH_BLUR = 0.5 + 0.75 * np.arange(2 * COLUMNS, dtype=np.float32), 0.6
+CURVATURE_GAIN, WIDTH_GAIN = 1.5, 0.2  # which bring every map to about one size
+FPS = 25.0  # faster recordings are thinned to about this
+POWER = 0.35  # evens out how much faint and strong values vary
+
+
+def _filters(pixels: int, samples: int, blur: float) -> Float[np.ndarray, "3 samples pixels"]:
+    """A Gaussian and its first two derivatives at evenly spaced points, a unit of length apart."""
+    apart = (np.arange(pixels) + 0.5) * samples / pixels - np.arange(samples)[:, None] - 0.5
+    bell = np.exp(-((apart / blur) ** 2) / 2) * samples / pixels / (blur * math.sqrt(2 * math.pi))
+    bell[bell < 1e-6] = 0  # denormal numbers would slow the products down
+    slope, bend = apart / blur**2, (apart**2 - blur**2) / blur**4
+    return np.stack([bell, bell * slope, bell * bend]).astype(np.float32)
+
+
+def _centred(frames: Real[Array, "frames height width"]) -> Real[Array, "frames height width"]:
+    """Each frame moved, by whole pixels, to have its mass in the middle. The head sways more."""
+    width = frames.shape[2]
+    mass = jnp.sum(frames, 1, jnp.float32)
+    offsets = mass @ (np.arange(width, dtype=np.float32) - (width - 1) / 2) / (mass.sum(1) + 1)
+    padded = jnp.pad(frames, ((0, 0), (0, 0), (width // 4, width // 4)))
+    window = functools.partial(jax.lax.dynamic_slice_in_dim, slice_size=width, axis=1)
+    return jax.vmap(window)(padded, width // 4 + jnp.round(offsets).astype(int))
+
+
+@jax.jit
+def edge_sums(
+    frames: Real[Array, "frames height width"], weights: Float[Array, "2 pairs"]
+) -> Float[Array, "18 rows columns"]:
+    """Weighted sums of the maps of 8-bit frames. The last frame only shows where the rest lead.
+
+    The first row of weights is for the maps of shape, and the second for those of motion.
+    """
+    chex.assert_shape(weights, (2, len(frames) - 1))
+    _, height, width = frames.shape
+    samples = round(ROWS * width / height)
+    down, across = _filters(height, ROWS, BLUR) / 255, _filters(width, samples, BLUR)
+    pixels = _centred(frames).astype(jnp.float32)
+    along_rows = [jnp.einsum("xc,trc->xtr", one, pixels) for one in across]
+
+    def derivative(in_x: int, in_y: int) -> Float[Array, "x frames y"]:
+        return jnp.einsum("xtr,yr->xty", along_rows[in_x], down[in_y])
+
+    body = derivative(0, 0)
+    orders = (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)
+    dx, dy, dxx, dxy, dyy = (derivative(*order)[:, :-1] for order in orders)
+    squared = dx**2 + dy**2 + 1e-8
+    inverse = jax.lax.rsqrt(squared)
+    strength, right, below = squared * inverse, dx * inverse, dy * inverse  # the outline's normal
+    normals = right, (right + below) / math.sqrt(2), below, (below - right) / math.sqrt(2)
+    change = 2 * (body[:, 1:] - body[:, :-1])
+    curvature = CURVATURE_GAIN * (dxx * below**2 - 2 * dxy * right * below + dyy * right**2)
+    shape, motion = weights[:, :, None]
+    signed = [shape * strength * normal**3 for normal in normals]
+    signed += [motion * change * right, motion * change * below]
+    signed += [shape * curvature * right**2, shape * curvature * below**2]
+    maps = jnp.stack([jnp.maximum(sign * one, 0).sum(1) for one in signed for sign in (1, -1)])
+    pooled = jnp.einsum("mxy,cx->myc", maps, _filters(samples, COLUMNS, POOLING * COLUMNS / 22)[0])
+    # How often each row has each width, which no shift of the body changes.
+    is_near = jnp.exp(-(((body[:, :-1].sum(0) - WIDTHS[:, None, None]) / WIDTH_BLUR) ** 2) / 2)
+    widths = rearrange((shape * is_near).sum(1), "(m c) y -> m y c", c=COLUMNS)
+    return jnp.concatenate([pooled, WIDTH_GAIN * widths])
+
+
+@register_feature("edges", gives="maps")
+def edges(
+    walk: Walk, *, motion: bool = True, curvature: bool = True, widths: bool = True
+) -> Float[np.ndarray, "maps rows columns"]:
+    """The outline's directions, motion and curvature, and each row's widths, over all frames.
+
+    A ready GEI counts as one frame that does not move.
+    """
+    gap = max(round(walk.fps / FPS), 1)
+    frames, numbers = walk.frames[::gap], walk.numbers[::gap]
+    frames = np.concatenate([frames, frames]) if len(frames) == 1 else frames
+    is_linked = np.diff(numbers) == gap if len(numbers) > 1 else np.zeros(1, bool)
+    pace = walk.fps / gap / FPS
+    weights = np.stack([np.ones(len(is_linked)) / len(is_linked), pace * is_linked])
+    weights[1] /= max(is_linked.sum(), 1)
+    parts = [edge_sums(frames[at], part) for at, part in chunks_of_pairs(weights)]
+    wanted = np.repeat([True, motion, curvature, widths], [8, 4, 4, 2])
+    return np.sum(jax.device_get(parts), 0)[wanted] ** np.float32(POWER)

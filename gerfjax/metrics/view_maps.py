@@ -1,0 +1,264 @@
+"""Strips of a template, mapped from the view that they seem to show into a space that all share.
+
+For each strip and view, ridge regression learns to predict a person's mean over all views. What
+then still varies between one person's walks, such as a coat, is whitened away. There are few
+people to learn from, so the strips a row above and below stand in for further ones.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from einops import rearrange
+from jaxtyping import Float, Int
+
+from gerfjax.core import parallel
+from gerfjax.core.arrays import Array, Distances, Template, unit
+from gerfjax.core.errors import require
+from gerfjax.core.registry import register_metric
+from gerfjax.core.step import full_precision
+from gerfjax.core.table import numbered_labels
+from gerfjax.metrics import views
+from gerfjax.metrics.strips import as_rows, sharpened_cosines
+from gerfjax.training import linear
+from gerfjax.training.batches import Batches
+
+STRIPS = 15  # each an eighth of the height, half over the next
+# From the head down. Clothes and bags change the trunk, and only one strip covers each end.
+WEIGHTS = np.array([2, 1, 1, *[0.7] * 6, *[1] * 5, 2], np.float32) / 15.2
+SHARPNESS = 1.5
+AT_A_TIME = 64  # walks
+CROWD_WALKS, CROWD_AXES = 1024, 96
+
+
+class ViewMaps(NamedTuple):
+    """For each strip, x ↦ x · axes · maps[view] − offsets[view]."""
+
+    judge: views.Judge
+    axes: Float[Array, "strips size axes"]
+    maps: Float[Array, "strips axes views dimensions"]
+    offsets: Float[Array, "strips views dimensions"]
+    crowd: Float[Array, "common strips dimensions"]  # how the training walks' codes vary the most
+    rest: Float[Array, ""]  # and how much otherwise
+
+
+class _Training(NamedTuple):
+    """The walks less their view's mean, side by side for each view and padded with zeros."""
+
+    rows: Float[Array, "views walks rows width"]
+    people: Int[Array, "views walks"]  # −1 for the padding
+    events: Int[Array, "views walks"]  # the same for one walk that several cameras saw
+
+
+def _tops(rows: int) -> tuple[Int[np.ndarray, " strips"], int]:
+    """Each strip's first row, and their height."""
+    height = max(rows // 8, 1)
+    return np.linspace(0, rows - height, STRIPS).round().astype(int), height
+
+
+def _strips(rows: Float[Array, "*walks rows width"]) -> Float[Array, "*walks strips size"]:
+    tops, height = _tops(rows.shape[-2])
+    return rows[..., tops[:, None] + np.arange(height), :].reshape(*rows.shape[:-2], STRIPS, -1)
+
+
+def _copies(training: _Training, top: Array, reach: int) -> Float[Array, "views walks copies size"]:
+    """A strip, and those a few rows up and down. Any past an end of the body are zeros."""
+    count = training.rows.shape[2]
+    height = _tops(count)[1]
+
+    def copy(start: Array) -> Array:
+        rows = jax.lax.dynamic_slice_in_dim(training.rows, jnp.maximum(start, 0), height, 2)
+        return (start >= 0) * (start <= count - height) * jax.lax.collapse(rows, 2)
+
+    return jnp.stack([copy(top + shift) for shift in range(-reach, reach + 1)], 2)
+
+
+def _means(values: Float[Array, "views walks *one"], groups: Int[Array, "views walks"]) -> Array:
+    """Each walk's group's mean of the values, or zeros for the padding."""
+    totals = functools.partial(
+        jax.ops.segment_sum, segment_ids=groups.ravel(), num_segments=groups.size
+    )
+    sizes = jnp.maximum(totals(jnp.ones(groups.size))[groups], 1)
+    sums = totals(jax.lax.collapse(jnp.asarray(values), 0, 2))
+    return sums[groups] * ((groups >= 0) / sizes)[..., None, None]
+
+
+def _gram(values: Float[Array, "..."]) -> Float[Array, "size size"]:
+    flat = values.reshape(-1, values.shape[-1])
+    return flat.T @ flat
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _scatter(training: _Training, top: Array, reach: int) -> Float[Array, "size size"]:
+    return _gram(_copies(training, top, reach))
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _regression_sums(
+    training: _Training, top: Array, reach: int, axes: Array, paired: float
+) -> tuple[Array, ...]:
+    """The strips along the axes, their scatter within people, and each view's xᵀx and xᵀy."""
+    strips = _copies(training, top, reach) @ axes
+    own = _means(strips, training.people)
+    is_shared = (training.events >= 0)[..., None, None]
+    targets = own + paired * is_shared * (_means(strips, training.events) - own)
+    by_view = functools.partial(jnp.einsum, "vwci,vwcj->vij", strips)
+    return strips, _gram(strips - own), by_view(strips), by_view(targets)
+
+
+@jax.jit
+def _mapped_sums(
+    training: _Training, strips: Array, maps: Float[Array, "views axes axes"], occasions: float
+) -> tuple[Array, Array]:
+    """The scatter of the mapped strips within people, and that of their people's means."""
+    mapped = jnp.einsum("vwci,vij->vwcj", strips, maps)
+    own = _means(mapped, training.people)
+    # What all of a walk's cameras agree on, such as a coat, counts again.
+    agreed = (training.events >= 0)[..., None, None] * (_means(mapped, training.events) - own)
+    return _gram(mapped - own + occasions * agreed), _gram(own)
+
+
+@register_metric("view_maps")
+@dataclasses.dataclass(frozen=True)
+class AcrossViews:
+    """Cosines of strips, each mapped from its estimated view into a space that all views share."""
+
+    axes: int = 320  # of a strip, that PCA keeps
+    dimensions: int = 128  # of its code
+    ridge: float = 0.1
+    shrinkage: float = 0.3  # of the whitening
+    borrowing: float = 0.5  # how far, in neighbours, a view's regression draws on other views
+    shifts: int = 1  # rows up and down that stand in for further people
+    paired: float = 0.7  # how far the target moves to the mean of the cameras that saw that walk
+    occasions: float = 0.4
+    commonness: float = 0.6  # the power by which a code that resembles many others is played down
+    views: bool = True  # false takes every walk for the same view
+    most_walks: int = 12_000  # to learn from; an even share of the subjects, if there are more
+
+    optional_labels: ClassVar[tuple[str, ...]] = ("view", "walk")
+
+    def __post_init__(self) -> None:
+        positive = self.axes, self.dimensions, self.ridge, self.shrinkage, self.borrowing
+        require(min(*positive, self.most_walks) > 0, "Sizes and regularisers must be above zero.")
+        require(min(dataclasses.astuple(self)) >= 0, "No option can be negative.")
+
+    def fit(self, batches: Batches, key: Array) -> ViewMaps:
+        """The judge of views, each strip's maps, and then how the codes of a crowd vary."""
+        sample = batches.sample(self.most_walks)
+        rows, people = np.asarray(jax.vmap(as_rows)(sample.data)), numbered_labels(sample.subjects)
+        seen_from = sample.labels.get("view", 0 * people) * self.views
+        if self.views and "view" not in sample.labels:
+            seen_from = views.find_views(rows, people, key)
+        seen_from = numbered_labels(seen_from)
+        judge, apart = views.fit_judge(rows, seen_from)
+        means = views.group_means(rows.reshape(len(rows), -1), seen_from).reshape(
+            -1, *rows.shape[1:]
+        )
+        training = _by_view(rows - means[seen_from], seen_from, people, sample.labels.get("walk"))
+        fit_strip = functools.partial(self._fit_strip, training, np.exp(-apart / self.borrowing))
+        fitted = parallel.ordered_map(fit_strip, _tops(rows.shape[1])[0], parallel.cores())
+        axes, maps = (np.array(part, np.float32) for part in zip(*fitted, strict=True))
+        offsets = np.einsum("vka,kavd->kvd", np.einsum("vks,ksa->vka", _strips(means), axes), maps)
+        state = ViewMaps(judge, axes, maps, offsets, np.zeros((0, STRIPS, 0)), np.ones(()))
+        return _with_crowd(state, rows[sample.spread(CROWD_WALKS)])
+
+    def _fit_strip(
+        self, training: _Training, nearness: Float[np.ndarray, "views views"], top: Array
+    ) -> tuple[Float[np.ndarray, "size axes"], Float[np.ndarray, "axes views dimensions"]]:
+        with full_precision():
+            scatter = np.asarray(_scatter(training, top, self.shifts))
+            axes = linear.leading_eigenvectors(scatter, self.axes)[1].T
+            strips, *sums = _regression_sums(training, top, self.shifts, axes, self.paired)
+            within, grams, crosses = (np.asarray(part, float) for part in sums)
+            whiten = linear.whitening(within, self.shrinkage / 2)
+            maps = self._regress(whiten, *(np.tensordot(nearness, s, 1) for s in (grams, crosses)))
+            sums = _mapped_sums(training, strips, maps.astype(np.float32), self.occasions)
+        within, between = (np.asarray(part, float) for part in sums)
+        whiten = linear.whitening(within, self.shrinkage)
+        spread = whiten.T @ (between + 0.1 * within) @ whiten
+        directions = whiten @ linear.leading_eigenvectors(spread, self.dimensions)[1].T
+        return axes, rearrange(maps @ directions, "view input code -> input view code")
+
+    def _regress(
+        self, whiten: np.ndarray, grams: np.ndarray, crosses: np.ndarray
+    ) -> Float[np.ndarray, "views axes axes"]:
+        """Each view's ridge regression, solved and left in whitened axes."""
+        if len(grams) == 1:
+            return whiten[None]
+        grams, crosses = whiten.T @ grams @ whiten, whiten.T @ crosses @ whiten
+        ridges = self.ridge * np.trace(grams, 0, 1, 2) / len(whiten) + 1e-12
+        return whiten @ np.linalg.solve(
+            grams + ridges[:, None, None] * np.eye(len(whiten)), crosses
+        )
+
+    def embed(self, state: ViewMaps, template: Template) -> Float[Array, "strips dimensions"]:
+        """Each strip's code, scaled down if the whole is like much of the crowd's."""
+        codes = _codes(state, as_rows(template))
+        along_crowd = jnp.einsum("kd,ckd->c", WEIGHTS[:, None] * codes, state.crowd)
+        commonness = jnp.sum(along_crowd**2) + state.rest
+        return codes * commonness ** (-self.commonness / 2 / SHARPNESS)
+
+    def compare(
+        self,
+        state: ViewMaps,
+        probes: Float[Array, "probes strips dimensions"],
+        gallery: Float[Array, "gallery strips dimensions"],
+    ) -> Distances:
+        """1 − Σ weight · cosine^1.5 over the strips. A rare walk's own can be under zero."""
+        return 1 - sharpened_cosines(probes, gallery, jnp.asarray(WEIGHTS), SHARPNESS)
+
+
+def _by_view(
+    rows: Float[np.ndarray, "walks rows width"],
+    seen_from: Int[np.ndarray, " walks"],
+    people: Int[np.ndarray, " walks"],
+    walks: Int[np.ndarray, " walks"] | None,
+) -> _Training:
+    events = numbered_labels(
+        people + len(people) * (np.arange(len(people)) if walks is None else walks)
+    )
+    events[np.bincount(events)[events] == 1] = -1
+    length = -(-np.bincount(seen_from).max() // AT_A_TIME) * AT_A_TIME  # so that few shapes compile
+    chosen = np.full((seen_from.max() + 1, length), -1)
+    for view, places in enumerate(chosen):
+        places[: np.sum(seen_from == view)] = np.flatnonzero(seen_from == view)
+    rows = rows[chosen]
+    rows[chosen < 0] = 0
+    return jax.device_put(_Training(rows, np.r_[people, -1][chosen], np.r_[events, -1][chosen]))
+
+
+def _codes(state: ViewMaps, rows: Float[Array, "rows width"]) -> Float[Array, "strips dimensions"]:
+    reduced = jnp.einsum("ks,ksa->ka", _strips(rows), state.axes)
+    by_view = jnp.einsum("ka,kavd->kvd", reduced, state.maps) - state.offsets
+    return unit(jnp.einsum("v,kvd->kd", state.judge.shares(rows), by_view))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _map_some(function: Callable[..., Array], state: ViewMaps, templates: Array) -> Array:
+    return jax.vmap(function, (None, 0))(state, templates)
+
+
+def map_all(function: Callable[..., Array], state: ViewMaps, templates: Array) -> np.ndarray:
+    """`function(state, template)` for each, in groups of one size so that it compiles once."""
+    state, starts = jax.device_put(state), range(0, len(templates), AT_A_TIME)
+    groups = (np.arange(start, start + AT_A_TIME) % len(templates) for start in starts)
+    return np.concatenate([_map_some(function, state, templates[at]) for at in groups])[
+        : len(templates)
+    ]
+
+
+def _with_crowd(state: ViewMaps, rows: Float[np.ndarray, "walks rows width"]) -> ViewMaps:
+    """Scaled so that a usual training walk has a commonness of 1."""
+    codes = map_all(_codes, state, rows)
+    flat = (np.sqrt(WEIGHTS)[:, None] * codes).reshape(1, len(codes), -1)
+    (variances,), (axes,), (total,) = linear.principal_axes([flat], CROWD_AXES)
+    rest = max(total - variances.sum(), 0.05 * total) / flat.shape[2]
+    usual = np.sum(variances**2) / len(codes) + rest
+    crowd = (np.sqrt(variances / usual)[:, None] * axes).reshape(-1, *codes.shape[1:])
+    return state._replace(
+        crowd=crowd / np.sqrt(WEIGHTS)[:, None], rest=np.array(rest / usual, np.float32)
+    )
