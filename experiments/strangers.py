@@ -1,5 +1,6 @@
 """How often strangers are named, beside the rate that the answers state."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gerfjax
+from gerfjax import scoring
 from gerfjax.cli.command import Command
 from gerfjax.core.progress import track
 from gerfjax.data.loading import open_data
@@ -15,6 +17,7 @@ from gerfjax.pipeline.extraction import read_all
 from gerfjax.recognition import decisions
 from gerfjax.recognition.answers import Verdict
 from gerfjax.recognition.crowd import Crowd, measure
+from gerfjax.recognition.training import successor
 from gerfjax.settings import Settings
 
 SIZES = (1, 2, 4, 5, 10, 20, 50, 100)
@@ -112,13 +115,14 @@ def tally(
             cohort, others = crowd_of(people, np.flatnonzero(is_cohort)), others[:-COHORT]
             crowd = crowd.join(cohort.walks)
         rates, eligible = measure(model, crowd), np.arange(len(crowd.names))
+        taught = dataclasses.replace(model, model=scoring.adapted_to(model.model, crowd.walks))
         for subjects in (others, enrolled):
             rows = np.flatnonzero(np.isin(people.subjects, subjects))
             # A stranger's easiest walks are those filmed as the gallery's were.
             rows = rows if subjects is others else rows[people.is_probe[rows]]
             for row in rng.permutation(rows)[:STRANGERS]:
                 query = decisions.Query.of(
-                    model, crowd, rates, people.embedded.take([row]), eligible
+                    taught, crowd, rates, people.embedded.take([row]), eligible
                 )
                 answer = decisions.identification(query, None, 1, closed_set=False)
                 if subjects is others:
@@ -141,7 +145,7 @@ def run(data: str, views: str | None, method: str, galleries: int, dev: bool) ->
             gerfjax.fit(dataset="synthetic", subjects=24, protocol="all", method=method),
             "",
         ),
-        "untrained": (gerfjax.default_recogniser(), ""),
+        "None": (gerfjax.default_recogniser(), ""),
         "CASIA-B 001–024": (gerfjax.fit(**casia, protocol="side", method=method), "024"),
     }
     if not dev:
@@ -152,10 +156,16 @@ def run(data: str, views: str | None, method: str, galleries: int, dev: bool) ->
     for title, name in track(rows, "Cameras and models", len(rows)):
         model, seen = models[title]
         first, last = (seen, "074" if dev else "999") if "CASIA-B" in name else ("", "~")
-        people = embed(model, cameras[name], [w for w in walks[name] if first < w[0] <= last])
+        own = [walk for walk in walks[name] if first < walk[0] <= last]
+        people = embed(model, cameras[name], own)
         known = len(set(people.subjects[people.is_enrolled]))
         cells = [tally(model, people, 1, galleries, how) for how in ("alone", "cohort")]
-        cells += [tally(model, people, size, galleries) for size in SIZES if size <= known]
+        sizes = [size for size in SIZES if size <= known]
+        taught = successor(model, [*people.subjects[people.is_enrolled]])  # as a gallery would
+        cells += [tally(model, people, size, galleries) for size in sizes[: 3 if taught else None]]
+        if taught:  # which is fitted anew for each gallery, so fewer are drawn
+            people = embed(taught, cameras[name], own)
+            cells += [tally(taught, people, size, -(-galleries // 6)) for size in sizes[3:]]
         texts = [*map(str, cells)] + [""] * (len(columns) - 2 - len(cells))
         print("|", " | ".join([title, name, *texts]), "|", flush=True)
 
@@ -168,7 +178,7 @@ COMMAND = Command(
         "data": (".", "The folder of the data."),
         "views": (str, "CASIA-B with all its views, to add two cameras 18° from the side."),
         "method": ("best", "The method to fit."),
-        "galleries": (150, "How many to draw of each size."),
+        "galleries": (60, "How many to draw of each size."),
         "dev": (False, "Use CASIA-B 001–074 only."),
     },
 )

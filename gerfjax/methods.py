@@ -56,6 +56,6 @@ register_method("geinet", chain(gei, GeiNet()), "A small convolutional network o
 register_method("deep_gerf", chain(gei, DeepGerf()), "That network behind a trainable SD-GERF")
 
 register_method("best", chain(edges, AcrossViews()), "Ours, recommended: outlines from any angle")
-register_method("self_taught", chain(edges, SelfTaught()), "The same, learned from the gallery")
+register_method("self_taught", chain(edges, SelfTaught()), "Outlines, taught by the gallery")
 register_method("gabor_strips", chain(*_TEXTURE, Strips()), "Ours, from the side: Gabor texture")
 register_method("untrained", chain(*_TEXTURE, Extremities()), "That texture, with nothing to fit")

@@ -88,16 +88,25 @@ def edge_sums(
 
 @register_feature("edges", gives="maps")
 def edges(
-    walk: Walk, *, motion: bool = True, curvature: bool = True, widths: bool = True
+    walk: Walk,
+    *,
+    motion: bool = True,
+    curvature: bool = True,
+    widths: bool = True,
+    per_frame: bool = True,
 ) -> Float[np.ndarray, "maps rows columns"]:
     """The outline's directions, motion and curvature, and each row's widths, over all frames.
 
-    A ready GEI counts as one frame that does not move.
+    A ready GEI counts as one frame that does not move, and so does the mean without `per_frame`.
     """
     gap = max(round(walk.fps / FPS), 1)
     frames, numbers = walk.frames[::gap], walk.numbers[::gap]
-    frames = np.concatenate([frames, frames]) if len(frames) == 1 else frames
-    is_linked = np.diff(numbers) == gap if len(numbers) > 1 else np.zeros(1, bool)
+    if len(frames) == 1 or not per_frame:
+        frames, numbers = (
+            np.stack([np.rint(walk.portrait()).astype(np.uint8)] * 2),
+            np.zeros(2, int),
+        )
+    is_linked = np.diff(numbers) == gap
     pace = walk.fps / gap / FPS
     weights = np.stack([np.ones(len(is_linked)) / len(is_linked), pace * is_linked])
     weights[1] /= max(is_linked.sum(), 1)

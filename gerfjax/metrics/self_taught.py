@@ -1,4 +1,4 @@
-"""The maps across views, learned from the gallery itself where there is nobody else to train on."""
+"""Whitened strips, learned from the gallery itself where there is nobody else to train on."""
 
 from typing import NamedTuple
 
@@ -8,31 +8,41 @@ from jaxtyping import Float, Int
 
 from gerfjax.core.arrays import Array, Distances, Enrolled, Probes
 from gerfjax.core.registry import register_metric
-from gerfjax.metrics.view_maps import AcrossViews, ViewMaps, map_all
+from gerfjax.metrics.strips import Strips, Whitening, cut
 from gerfjax.training.batches import Batches
+from gerfjax.training.mapping import map_all
 
-_LEARNER = AcrossViews(axes=192, most_walks=2000)  # quick, since it learns again at each change
+MOST_WALKS = 1000  # to learn from, since it learns again at each change
+_STRIPS = Strips()
 
 
 class Taught(NamedTuple):
     """What the gallery taught, and the gallery under it."""
 
-    maps: ViewMaps
-    gallery: Float[Array, "gallery strips dimensions"]
+    whitening: Whitening
+    gallery: Float[Array, "gallery strips size"]
 
 
 @register_metric("self_taught")
 class SelfTaught:
-    """`view_maps`, learned from the gallery's own people, who need two walks each."""
+    """`strips`, learned from those of the gallery's own people who have two walks."""
 
     def adapt(
         self, state: None, gallery: Enrolled, subjects: Int[np.ndarray, " gallery"]
     ) -> Taught:
         """Nothing of it is stored, so it owes nothing to someone who has been removed."""
-        maps = _LEARNER.fit(Batches.of(gallery, subjects), jax.random.key(0))
-        return Taught(maps, map_all(_LEARNER.embed, maps, gallery))
+        counts = np.bincount(subjects)
+        if len(teachers := np.flatnonzero(counts > 1)) > 1:
+            chosen = np.isin(subjects, teachers[:: -(-counts[teachers].sum() // MOST_WALKS)])
+            whitening = _STRIPS.fit(
+                Batches.of(gallery[chosen], subjects[chosen]), jax.random.key(0)
+            )
+        else:  # a gallery must still answer when its teachers have been removed
+            zeros = 0 * cut(gallery[0], _STRIPS.strips)
+            whitening = Whitening(zeros, zeros[:, None], np.full(len(zeros), 1 / len(zeros)))
+        return Taught(whitening, map_all(_STRIPS.embed, whitening, gallery))
 
     def compare(self, state: Taught, probes: Probes, gallery: Enrolled) -> Distances:
-        """The distances of `view_maps`."""
-        embedded = jax.vmap(_LEARNER.embed, (None, 0))(state.maps, probes)
-        return _LEARNER.compare(state.maps, embedded, state.gallery)
+        """The distances of `strips`."""
+        embedded = jax.vmap(_STRIPS.embed, (None, 0))(state.whitening, probes)
+        return _STRIPS.compare(state.whitening, embedded, state.gallery)

@@ -7,7 +7,6 @@ people to learn from, so the strips a row above and below stand in for further o
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import jax
@@ -26,12 +25,14 @@ from gerfjax.metrics import views
 from gerfjax.metrics.strips import as_rows, sharpened_cosines
 from gerfjax.training import linear
 from gerfjax.training.batches import Batches
+from gerfjax.training.mapping import AT_A_TIME, map_all
 
 STRIPS = 15  # each an eighth of the height, half over the next
 # From the head down. Clothes and bags change the trunk, and only one strip covers each end.
 WEIGHTS = np.array([2, 1, 1, *[0.7] * 6, *[1] * 5, 2], np.float32) / 15.2
 SHARPNESS = 1.5
-AT_A_TIME = 64  # walks
+SPARE = 0.1  # what orders the directions in which the training people do not differ
+RAREST = 0.3  # commonness. Under it lie walks from other cameras, which must not be played up.
 CROWD_WALKS, CROWD_AXES = 1024, 96
 
 
@@ -137,6 +138,7 @@ class AcrossViews:
     occasions: float = 0.4
     commonness: float = 0.6  # the power by which a code that resembles many others is played down
     views: bool = True  # false takes every walk for the same view
+    use_labels: bool = True  # false finds the training walks' views as if they had no labels
     most_walks: int = 12_000  # to learn from; an even share of the subjects, if there are more
 
     optional_labels: ClassVar[tuple[str, ...]] = ("view", "walk")
@@ -151,7 +153,7 @@ class AcrossViews:
         sample = batches.sample(self.most_walks)
         rows, people = np.asarray(jax.vmap(as_rows)(sample.data)), numbered_labels(sample.subjects)
         seen_from = sample.labels.get("view", 0 * people) * self.views
-        if self.views and "view" not in sample.labels:
+        if self.views and not (self.use_labels and "view" in sample.labels):
             seen_from = views.find_views(rows, people, key)
         seen_from = numbered_labels(seen_from)
         judge, apart = views.fit_judge(rows, seen_from)
@@ -179,7 +181,7 @@ class AcrossViews:
             sums = _mapped_sums(training, strips, maps.astype(np.float32), self.occasions)
         within, between = (np.asarray(part, float) for part in sums)
         whiten = linear.whitening(within, self.shrinkage)
-        spread = whiten.T @ (between + 0.1 * within) @ whiten
+        spread = whiten.T @ (between + SPARE * within) @ whiten
         directions = whiten @ linear.leading_eigenvectors(spread, self.dimensions)[1].T
         return axes, rearrange(maps @ directions, "view input code -> input view code")
 
@@ -199,7 +201,7 @@ class AcrossViews:
         """Each strip's code, scaled down if the whole is like much of the crowd's."""
         codes = _codes(state, as_rows(template))
         along_crowd = jnp.einsum("kd,ckd->c", WEIGHTS[:, None] * codes, state.crowd)
-        commonness = jnp.sum(along_crowd**2) + state.rest
+        commonness = jnp.maximum(jnp.sum(along_crowd**2) + state.rest, RAREST)
         return codes * commonness ** (-self.commonness / 2 / SHARPNESS)
 
     def compare(
@@ -235,20 +237,6 @@ def _codes(state: ViewMaps, rows: Float[Array, "rows width"]) -> Float[Array, "s
     reduced = jnp.einsum("ks,ksa->ka", _strips(rows), state.axes)
     by_view = jnp.einsum("ka,kavd->kvd", reduced, state.maps) - state.offsets
     return unit(jnp.einsum("v,kvd->kd", state.judge.shares(rows), by_view))
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _map_some(function: Callable[..., Array], state: ViewMaps, templates: Array) -> Array:
-    return jax.vmap(function, (None, 0))(state, templates)
-
-
-def map_all(function: Callable[..., Array], state: ViewMaps, templates: Array) -> np.ndarray:
-    """`function(state, template)` for each, in groups of one size so that it compiles once."""
-    state, starts = jax.device_put(state), range(0, len(templates), AT_A_TIME)
-    groups = (np.arange(start, start + AT_A_TIME) % len(templates) for start in starts)
-    return np.concatenate([_map_some(function, state, templates[at]) for at in groups])[
-        : len(templates)
-    ]
 
 
 def _with_crowd(state: ViewMaps, rows: Float[np.ndarray, "walks rows width"]) -> ViewMaps:

@@ -14,6 +14,7 @@ from gerfjax.core.notes import Kind, Note
 from gerfjax.core.walk import Recordings, Rows, folded_name
 
 BIASED = "the figures are biased"
+FEWEST_SHARED = 3  # frames. A segmenter can give one speck of the background in any walk.
 
 
 class LeakError(GerfjaxError):
@@ -52,6 +53,8 @@ def shared_content(recordings: Recordings, hashes: Any, roles: Sequence[str]) ->
     notes = []
     for group, shared in sorted(collections.Counter(map(tuple, holders.values())).items()):
         is_whole = all(len(hashes[row]) == shared for row in group)
+        if shared < FEWEST_SHARED and all(len(hashes[row]) > shared for row in group):
+            continue
         what = "duplicate walks" if is_whole else "walks with some identical frames"
         kinds = sorted({roles[row] for row in group} - {"unused"})
         where = first_few(recordings[row].where for row in group)

@@ -1,0 +1,24 @@
+"""A function of one template over many that are in memory, in one compiled shape."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from gerfjax.core.arrays import Array
+
+AT_A_TIME = 64  # walks
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _map_some(function: Callable[[Any, Array], Array], state: Any, templates: Array) -> Array:
+    return jax.vmap(function, (None, 0))(state, templates)
+
+
+def map_all(function: Callable[[Any, Array], Array], state: Any, templates: Array) -> np.ndarray:
+    """`function(state, template)` for each template."""
+    count, state = len(templates), jax.device_put(state)
+    groups = (np.arange(start, start + AT_A_TIME) % count for start in range(0, count, AT_A_TIME))
+    return np.concatenate([_map_some(function, state, templates[at]) for at in groups])[:count]
