@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from absl import app, flags
+from absl import app, flags, logging as absl_logging
 
 from gerfjax.core.errors import GerfjaxError, require, unknown
 from gerfjax.runtime.cache import keep_compiled_code
@@ -68,8 +68,7 @@ class Command:
             print(values.module_help("Flags"))
             sys.exit(0)
         # By default absl would let JAX and TFDS chatter.
-        flags.FLAGS.set_default("verbosity", "warning")
-        flags.FLAGS["verbosity"].using_default_value = False
+        flags.FLAGS([argv[0], f"--verbosity={absl_logging.WARNING}"])
         try:
             paths = flags.FLAGS(values(argv, known_only=True))[1:]  # such as --pdb_post_mortem
         except flags.UnrecognizedFlagError as error:
