@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import threadpoolctl
 from hypothesis import HealthCheck, settings
 
 import gerfjax
@@ -24,7 +25,12 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    """Tests and their subprocesses compile many of the same programs, so they share a cache."""
+    os.environ["XDG_CACHE_HOME"] = str(cache := tmp_path_factory.mktemp("cache"))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache / "gerfjax")
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers fill the cores already
+    threadpoolctl.threadpool_limits(1, "blas")
 
 
 @pytest.fixture(scope="session")

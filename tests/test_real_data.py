@@ -31,6 +31,13 @@ def test_accuracy_on_the_development_subjects(real_data):
     ), str(results)
 
 
+def test_the_period_is_the_same_from_every_angle(real_data):
+    found = gerfjax.inspect(real_data / "casia-b-raw-two-subjects.zip", dataset="casia_b").walks
+    from_the_side = {label[:2]: period for label, _, period in found if label.view == "090"}
+    ratios = np.array([period / from_the_side[label[:2]] for label, _, period in found])
+    assert len(ratios) == 220 and np.mean(np.abs(ratios - 1) < 0.15) > 0.95
+
+
 def test_casia_c_names_its_flaws(real_data):
     report = str(gerfjax.inspect(real_data / "casia-c-30-subjects.zip", dataset="casia_c"))
     assert "005/fb01: duplicate walks" in report and "012/fq00: shorter than a gait cycle" in report

@@ -48,8 +48,8 @@ def operations(method: str, train: int, gallery: int, probes: int) -> float:
         return channels * (
             everyone * GABOR + train * fitting + (gallery + probes) * projecting + pairs * 40 * 144
         )
-    if method in ("best", "tpg_whitened"):
-        size, filters = (PIXELS, 6e6) if method == "best" else (MOTION // 2, 0)
+    if method in ("gabor_strips", "tpg_whitened"):
+        size, filters = (PIXELS, 6e6) if method == "gabor_strips" else (MOTION // 2, 0)
         return everyone * (filters + 4 * size * min(train, 256)) + pairs * size
     if method == "gei_lda":
         return 2 * PIXELS * (train * min(train, 512) + everyone * train / 10)

@@ -15,7 +15,7 @@ from experiments.benchmark import baseline
 
 WITH_A_PEER = (
     *("gei", "geni", "masked_gei", "global_gerf", "sd_gerf", "gei_lda", "gei_2dlda", "gabor_gei"),
-    *("gabor_global_gerf", "gabor_sd_gerf", "tpg", "tpg_whitened", "fdf", "best"),
+    *("gabor_global_gerf", "gabor_sd_gerf", "tpg", "tpg_whitened", "fdf", "gabor_strips"),
 )
 PERIOD = 25  # The peers are spared finding it, and the phase; that is to their advantage.
 
@@ -28,8 +28,8 @@ def scores(method: str, templates: ndarray, subjects: ndarray, roles: ndarray) -
         return baseline.gerf_family(
             method, np.rint(255 * templates).astype(np.uint8), subjects, roles
         )
-    if method in ("best", "tpg_whitened"):
-        strips = _texture(templates) if method == "best" else _folded(templates)
+    if method in ("gabor_strips", "tpg_whitened"):
+        strips = _texture(templates) if method == "gabor_strips" else _folded(templates)
         return sum(
             _whitened(strip, subjects, train, probe, gallery) for strip in strips.swapaxes(0, 1)
         )  # type: ignore[return-value]
@@ -125,7 +125,7 @@ def farneback(frames: ndarray) -> ndarray:
 def template(method: str, frames: ndarray) -> ndarray:
     if method.startswith("tpg"):
         return statistics_by_fft(farneback(frames))
-    if method == "best":
+    if method == "gabor_strips":
         return np.tensordot(deposit(len(frames), 4, PERIOD / 2), frames / np.float32(255), 1)
     if method == "fdf":
         waves = np.exp(-2j * np.pi * np.arange(3)[:, None] * np.arange(len(frames)) / PERIOD)

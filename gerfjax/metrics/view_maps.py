@@ -33,6 +33,7 @@ WEIGHTS = np.array([2, 1, 1, *[0.7] * 6, *[1] * 5, 2], np.float32) / 15.2
 SHARPNESS = 1.5
 SPARE = 0.1  # what orders the directions in which the training people do not differ
 RAREST = 0.3  # commonness. Under it lie walks from other cameras, which must not be played up.
+MOST_VALUES = 4096  # in a strip
 CROWD_WALKS, CROWD_AXES = 1024, 96
 
 
@@ -100,7 +101,7 @@ def _scatter(training: _Training, top: Array, reach: int) -> Float[Array, "size 
 
 @functools.partial(jax.jit, static_argnums=2)
 def _regression_sums(
-    training: _Training, top: Array, reach: int, axes: Array, paired: float
+    training: _Training, top: Array, reach: int, axes: Array, paired: Array
 ) -> tuple[Array, ...]:
     """The strips along the axes, their scatter within people, and each view's xᵀx and xᵀy."""
     strips = _copies(training, top, reach) @ axes
@@ -113,7 +114,7 @@ def _regression_sums(
 
 @jax.jit
 def _mapped_sums(
-    training: _Training, strips: Array, maps: Float[Array, "views axes axes"], occasions: float
+    training: _Training, strips: Array, maps: Float[Array, "views axes axes"], occasions: Array
 ) -> tuple[Array, Array]:
     """The scatter of the mapped strips within people, and that of their people's means."""
     mapped = jnp.einsum("vwci,vij->vwcj", strips, maps)
@@ -152,6 +153,10 @@ class AcrossViews:
         """The judge of views, each strip's maps, and then how the codes of a crowd vary."""
         sample = batches.sample(self.most_walks)
         rows, people = np.asarray(jax.vmap(as_rows)(sample.data)), numbered_labels(sample.subjects)
+        size = _tops(rows.shape[1])[1] * rows.shape[2]
+        require(
+            size <= MOST_VALUES, f"A strip has {size} values, over {MOST_VALUES}. Pool it first."
+        )
         seen_from = sample.labels.get("view", 0 * people) * self.views
         if self.views and not (self.use_labels and "view" in sample.labels):
             seen_from = views.find_views(rows, people, key)
@@ -162,14 +167,14 @@ class AcrossViews:
         )
         training = _by_view(rows - means[seen_from], seen_from, people, sample.labels.get("walk"))
         fit_strip = functools.partial(self._fit_strip, training, np.exp(-apart / self.borrowing))
-        fitted = parallel.ordered_map(fit_strip, _tops(rows.shape[1])[0], parallel.cores())
+        fitted = parallel.ordered_map(fit_strip, _tops(rows.shape[1])[0].tolist(), parallel.cores())
         axes, maps = (np.array(part, np.float32) for part in zip(*fitted, strict=True))
         offsets = np.einsum("vka,kavd->kvd", np.einsum("vks,ksa->vka", _strips(means), axes), maps)
         state = ViewMaps(judge, axes, maps, offsets, np.zeros((0, STRIPS, 0)), np.ones(()))
         return _with_crowd(state, rows[sample.spread(CROWD_WALKS)])
 
     def _fit_strip(
-        self, training: _Training, nearness: Float[np.ndarray, "views views"], top: Array
+        self, training: _Training, nearness: Float[np.ndarray, "views views"], top: int
     ) -> tuple[Float[np.ndarray, "size axes"], Float[np.ndarray, "axes views dimensions"]]:
         with full_precision():
             scatter = np.asarray(_scatter(training, top, self.shifts))

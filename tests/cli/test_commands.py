@@ -39,6 +39,12 @@ def test_demo(run, tmp_path):
     assert (
         code == 0 and "synthetic" in out and (tmp_path / "runs" / "demo" / "report.html").is_file()
     )
+    assert "cross_view" in out and (tmp_path / "runs" / "demo" / "views" / "cells.csv").is_file()
+
+
+def test_libraries_do_not_chatter(tree, tmp_path):
+    done = support.python("-m", "gerfjax", "extract", f"--data={tree}", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_plugin_file_with_its_options(run, tree, tmp_path, scratch_registry):

@@ -22,6 +22,7 @@ MAKES = {"bank": "gei/gabor:scales=1", "motion": "tpg:bins=4:reach_down=6:reach_
 QUICK = {
     "geinet": ":steps=12:units=32",
     "deep_gerf": ":steps=12:units=32:responses=2",
+    "view_maps": ":axes=24:dimensions=12",
     "rsm": ":voters=20",
     "sd_gerf": ":responses=3",
 }

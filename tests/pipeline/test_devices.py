@@ -14,7 +14,8 @@ METHODS = (
     "sd_gerf:responses=2",
     "gabor_gei:scales=1:orientations=4",
     "gei_lda",
-    "best:count=1",
+    "gabor_strips:count=1",
+    "best:axes=32:dimensions=16",
     "geinet:steps=2:units=8",
 )
 
