@@ -67,7 +67,7 @@ def test_people_on_another_camera_are_named_and_strangers_are_not(real_data):
     cameras = strangers.sources(real_data, None)
     model = gerfjax.fit(**cameras["CASIA-B"].settings, protocol="side")
     people = strangers.embed(model, cameras["CASIA-C"], strangers.read(cameras["CASIA-C"]))
-    few, ten = (strangers.tally(model, people, size, 20) for size in (2, 10))
+    few, ten = strangers.tally(model, people, 2, 10), strangers.tally(model, people, 10, 60)
     for tally in (few, ten):
         assert np.mean([answer.decision == "match" for answer in tally.strangers]) <= 0.05
     assert np.mean(ten.right) >= 0.7

@@ -31,7 +31,7 @@ def orientation_maps(
     cosines, sines = directions[:, :, None, None]
     rows, columns = flow.shape[2:]
     whole_blocks = jnp.pad(flow, ((0, 0), (0, 0), (0, -rows % block), (0, 0)))
-    rightward, downward = rearrange(whole_blocks, "t axis (y row) x -> axis t 1 y row x", row=block)
+    rightward, downward = rearrange(whole_blocks, "t part (y row) x -> part t 1 y row x", row=block)
     # Written as a sum of slices, rectifying and adding rows fuse into one loop.
     rectified = (
         jnp.maximum(rightward[..., row, :] * cosines + downward[..., row, :] * sines, 0)

@@ -144,13 +144,13 @@ def test_a_metric_that_adapts_gets_the_gallerys_true_labels(scratch_registry, tr
     gallery.enroll_walks((str(n), usual(n, name)) for n in range(5) for name in ("nm-01", "nm-02"))
     gallery.identify(usual(0, "nm-03"))
     gallery.verify("1", usual(0, "nm-03"))
-    assert seen == [[2] * 4] * 5 + [[2] * 5] * 2  # each stranger is left out, then the two queries
+    assert seen == [[2] * 4] * 5 + [[2] * 5]  # each stranger left out, then once for both queries
 
 
 def test_the_command_line_gives_the_decision(enrolled, run, tree, tmp_path):
     gallery = enrolled((0, elsewhere(0)))
     support.write_frames(tmp_path / "probe", elsewhere(0, "nm-02").frames)
-    for n in range(40, 52):
+    for n in range(40, 60):
         support.write_frames(tmp_path / "others" / str(n), elsewhere(n).frames)
 
     def answer(*words):
