@@ -10,7 +10,7 @@ from gerfjax.core.registry import METHODS
 
 
 def run(parts: str, methods: str | None, sizes: str, scratch: str, **flags: str | None) -> None:
-    """Times gerfjax beside its peers. The parts hour, scale and accelerator run only if named."""
+    """Times gerfjax beside its peers. The parts views, hour, scale and accelerator run if named."""
     (folder := Path(scratch).resolve()).mkdir(parents=True, exist_ok=True)
     chosen, wanted = methods.split(",") if methods else None, sizes.split(",")
     suites = {
@@ -22,6 +22,7 @@ def run(parts: str, methods: str | None, sizes: str, scratch: str, **flags: str 
         "commands": lambda: commands.every_command(folder, wanted),
         "query": lambda: commands.queries(folder),
         "video": lambda: commands.video(folder, [10, 100]),
+        "views": lambda: commands.across_views(folder, flags["views"]),
         "hour": lambda: commands.video(folder, [3600]),
         "scale": lambda: scale.large_populations(folder, chosen or ["best", "sd_gerf"]),
         "accelerator": lambda: scale.accelerator(folder),
@@ -42,6 +43,7 @@ COMMAND = Command(
         "methods": (str, "Which methods; by default, all."),
         "sizes": ("small,usual,large", "12, 124 and 1,240 subjects of ten walks."),
         "data": (str, "A folder with the CASIA archives, for the kernels on real data."),
+        "views": (str, "CASIA-B with all its views, for the part of that name."),
         "scratch": ("runs/benchmark", "Where to keep the synthetic inputs; up to 25 GB."),
     },
 )

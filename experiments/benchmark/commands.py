@@ -8,6 +8,7 @@ import numpy as np
 import gerfjax
 from experiments.benchmark import data
 from experiments.benchmark.timing import call, cold_and_warm, header, process, seconds, show
+from gerfjax.core.errors import require
 
 COMMANDS = ("inspect", "extract", "prepare", "fit", "enroll", "identify", "verify", "gallery")
 
@@ -84,6 +85,16 @@ def every_command(scratch: Path, sizes: list[str]) -> None:
                 warm.megabytes,
                 *call(time_call, command, manifest, work)[0],
             )
+
+
+def across_views(scratch: Path, archive: str | None) -> None:
+    require(archive, "Give --views: CASIA-B with all its views.")
+    header("`best` under CASIA-B's `lt`, from the archive to the report", "Run", "Seconds", "MB")
+    shutil.rmtree(work := scratch / "work", ignore_errors=True)
+    flags = f"--data={archive}", "--dataset=casia_b", "--protocol=lt", "--methods=best"
+    for state in ("cold", "warm"):
+        done = process("-m", "gerfjax", "evaluate", *flags, f"--out={work}/out", cache=work)
+        show(state, done.seconds, done.megabytes)
 
 
 def time_query(method: str, folder: str) -> float:
