@@ -14,6 +14,7 @@ from gerfjax.training.mapping import map_all
 
 MOST_WALKS = 1000  # to learn from, since it learns again at each change
 _STRIPS = Strips()
+TRUNK, TRUNK_WEIGHT = (1 / 8, 11 / 16), 0.15  # a gallery seldom shows how coats and bags change it
 
 
 class Taught(NamedTuple):
@@ -40,6 +41,11 @@ class SelfTaught:
         else:  # a gallery must still answer when its teachers have been removed
             zeros = 0 * cut(gallery[0], _STRIPS.strips)
             whitening = Whitening(zeros, zeros[:, None], np.full(len(zeros), 1 / len(zeros)))
+        depth = (np.arange(len(whitening.weights)) + 0.5) / len(whitening.weights)
+        weights = whitening.weights * np.where(
+            (TRUNK[0] < depth) & (depth < TRUNK[1]), TRUNK_WEIGHT, 1
+        )
+        whitening = whitening._replace(weights=weights / weights.sum())
         return Taught(whitening, map_all(_STRIPS.embed, whitening, gallery))
 
     def compare(self, state: Taught, probes: Probes, gallery: Enrolled) -> Distances:

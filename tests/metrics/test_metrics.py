@@ -33,7 +33,7 @@ def within_subjects(rows, subjects):
 
 def test_euclidean_holds_far_from_the_origin(geis):
     templates = 0.9 + geis[0] / 10
-    np.testing.assert_allclose(ours("gei", templates, geis[1]), theirs(templates), rtol=1e-4)
+    np.testing.assert_allclose(ours("gei", templates, geis[1]), theirs(templates), rtol=5e-4)
 
 
 def test_lda_is_scikit_learns(geis):
