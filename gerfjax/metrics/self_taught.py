@@ -14,7 +14,7 @@ from gerfjax.training.mapping import map_all
 
 MOST_WALKS = 1000  # to learn from, since it learns again at each change
 _STRIPS = Strips()
-TRUNK, TRUNK_WEIGHT = (1 / 8, 11 / 16), 0.15  # a gallery seldom shows how coats and bags change it
+TRUNK, TRUNK_WEIGHT = (1 / 8, 11 / 16), 0.4  # a gallery seldom shows how coats and bags change it
 
 
 class Taught(NamedTuple):
