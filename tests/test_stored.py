@@ -58,11 +58,12 @@ def test_version_1_prepared_datasets(v1, dataset):
     assert found["templates"].sum() == pytest.approx(1571.76, abs=0.05)
 
 
-def test_version_2_model_and_prepared_dataset():
+def test_version_2_model_and_prepared_dataset(v1):
     v2 = Path(__file__).parent / "stored" / "v2"
-    walks = gerfjax.synthetic_walk(7), gerfjax.synthetic_walk(8)
+    with database.transaction(v1 / "gallery.db") as connection:  # the same under any OpenCV
+        walks = [walk for _, _, walk in database.stored_walks(connection)]
     answer = gerfjax.verify(gerfjax.load_model(v2 / "model.safetensors"), *walks)
-    assert answer.score == pytest.approx(-2.0622, abs=2e-3)
+    assert answer.score == pytest.approx(-0.5176, abs=2e-3)
     found = gerfjax.extract(dataset="synthetic/gei", data_dir=v2 / "prepared")
     assert found["templates"].shape == (18, 32, 22)
     assert found["templates"].sum() == pytest.approx(2797.01, abs=0.05)

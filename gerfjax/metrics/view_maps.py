@@ -20,7 +20,7 @@ from gerfjax.core.arrays import Array, Distances, Template, unit
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.core.step import full_precision
-from gerfjax.core.table import numbered_labels
+from gerfjax.core.table import Table, numbered_labels
 from gerfjax.metrics import views
 from gerfjax.metrics.strips import as_rows, sharpened_cosines
 from gerfjax.training import linear
@@ -33,6 +33,7 @@ WEIGHTS = np.array([2, 1, 1, *[0.7] * 6, *[1] * 5, 2], np.float32) / 15.2
 SHARPNESS = 1.5
 SPARE = 0.1  # what orders the directions in which the training people do not differ
 RAREST = 0.3  # commonness. Under it lie walks from other cameras, which must not be played up.
+MOST_LABELS = 40  # of views. More are no cameras' names, and each would have too few walks.
 MOST_VALUES = 4096  # in a strip
 CROWD_WALKS, CROWD_AXES = 1024, 96
 
@@ -136,7 +137,7 @@ class AcrossViews:
     borrowing: float = 0.5  # how far, in neighbours, a view's regression draws on other views
     shifts: int = 1  # rows up and down that stand in for further people
     paired: float = 0.7  # how far the target moves to the mean of the cameras that saw that walk
-    occasions: float = 0.4
+    occasions: float = 0.4  # the extra weight of that mean in what is whitened away
     commonness: float = 0.6  # the power by which a code that resembles many others is played down
     views: bool = True  # false takes every walk for the same view
     use_labels: bool = True  # false finds the training walks' views as if they had no labels
@@ -157,14 +158,10 @@ class AcrossViews:
         require(
             size <= MOST_VALUES, f"A strip has {size} values, over {MOST_VALUES}. Pool it first."
         )
-        seen_from = sample.labels.get("view", 0 * people) * self.views
-        if self.views and not (self.use_labels and "view" in sample.labels):
-            seen_from = views.find_views(rows, people, key)
-        seen_from = numbered_labels(seen_from)
+        seen_from = self._views_of(sample, rows, people, key)
         judge, apart = views.fit_judge(rows, seen_from)
-        means = views.group_means(rows.reshape(len(rows), -1), seen_from).reshape(
-            -1, *rows.shape[1:]
-        )
+        means = views.group_means(rows.reshape(len(rows), -1), seen_from)
+        means = means.reshape(-1, *rows.shape[1:])
         training = _by_view(rows - means[seen_from], seen_from, people, sample.labels.get("walk"))
         fit_strip = functools.partial(self._fit_strip, training, np.exp(-apart / self.borrowing))
         fitted = parallel.ordered_map(fit_strip, _tops(rows.shape[1])[0].tolist(), parallel.cores())
@@ -172,6 +169,16 @@ class AcrossViews:
         offsets = np.einsum("vka,kavd->kvd", np.einsum("vks,ksa->vka", _strips(means), axes), maps)
         state = ViewMaps(judge, axes, maps, offsets, np.zeros((0, STRIPS, 0)), np.ones(()))
         return _with_crowd(state, rows[sample.spread(CROWD_WALKS)])
+
+    def _views_of(
+        self, sample: Table, rows: np.ndarray, people: Int[np.ndarray, " walks"], key: Array
+    ) -> Int[np.ndarray, " walks"]:
+        """Each training walk's view, numbered from 0: by its label, or else by its looks."""
+        if not self.views:
+            return 0 * people
+        if self.use_labels and 0 < len(set(sample.labels.get("view", ()))) <= MOST_LABELS:
+            return numbered_labels(sample.labels["view"])
+        return views.find_views(rows, people, key)
 
     def _fit_strip(
         self, training: _Training, nearness: Float[np.ndarray, "views views"], top: int

@@ -16,7 +16,10 @@ from gerfjax.training import linear
 
 BANDS = 4  # of rows, over which a template is averaged: enough to show the angle
 SHRINKAGE = 0.02
-MOST_VIEWS, WALKS_PER_VIEW = 16, 12  # that unlabelled walks are sorted into, and the fewest in one
+MOST_VIEWS, WALKS_PER_VIEW = (
+    16,
+    36,
+)  # that unlabelled walks are sorted into, and the mean in one, at least
 MIXED = 1.5  # a person's own walks differ this much more than people do only if angles are mixed
 
 

@@ -67,6 +67,14 @@ def test_views_are_told_from_the_walk_and_found_without_labels(seen):
     assert not views.find_views(rows[side], subjects[side], jax.random.key(0)).any()
 
 
+def test_a_label_for_every_walk_counts_as_none(seen):
+    templates, subjects = seen[0][:54], seen[1][:54]
+    models = (
+        gerfjax.fit_model(QUICK, templates, subjects, **one) for one in ({}, {"view": range(54)})
+    )
+    np.testing.assert_array_equal(*(model.embed(templates[0])[0] for model in models))
+
+
 def test_the_judge_is_linear_discriminant_analysis(monkeypatch):
     monkeypatch.setattr(views, "SHRINKAGE", 0)
     labels = np.arange(300) % 3
