@@ -21,6 +21,7 @@ from gerfjax.core.walk import Walk
 from gerfjax.training.frames import chunks_of_pairs
 
 ROWS, COLUMNS = 32, 8  # of each map. Lengths below are in those rows.
+MAPS = np.array([8, 4, 4, 2])  # of direction, motion, curvature and width
 BLUR, POOLING = 0.55, 1.5  # of a frame, and across the columns of a map
 WIDTHS, WIDTH_BLUR = 0.5 + 0.75 * np.arange(2 * COLUMNS, dtype=np.float32), 0.6
 CURVATURE_GAIN, WIDTH_GAIN = 1.5, 0.2  # which bring every map to about one size
@@ -37,14 +38,19 @@ def _filters(pixels: int, samples: int, blur: float) -> Float[np.ndarray, "3 sam
     return np.stack([bell, bell * slope, bell * bend]).astype(np.float32)
 
 
-def _centred(frames: Real[Array, "frames height width"]) -> Real[Array, "frames height width"]:
-    """Each frame moved, by whole pixels, to have its mass in the middle. The head sways more."""
-    width = frames.shape[2]
-    mass = jnp.sum(frames, 1, jnp.float32)
+def _centred(
+    filters: Float[np.ndarray, "samples width"], pixels: Float[Array, "frames height width"]
+) -> Float[Array, "frames samples width"]:
+    """Filters moved, by whole pixels, to each frame's centre of mass. The head sways more.
+
+    Moving the frames instead would take longer than all the filtering.
+    """
+    width = pixels.shape[2]
+    mass = pixels.sum(1)
     offsets = mass @ (np.arange(width, dtype=np.float32) - (width - 1) / 2) / (mass.sum(1) + 1)
-    padded = jnp.pad(frames, ((0, 0), (0, 0), (width // 4, width // 4)))
-    window = functools.partial(jax.lax.dynamic_slice_in_dim, slice_size=width, axis=1)
-    return jax.vmap(window)(padded, width // 4 + jnp.round(offsets).astype(int))
+    padded = np.pad(filters, ((0, 0), (width // 4, width // 4)))
+    window = functools.partial(jax.lax.dynamic_slice_in_dim, padded, slice_size=width, axis=1)
+    return jax.vmap(window)(jnp.maximum(width // 4 - jnp.round(offsets).astype(int), 0))
 
 
 @jax.jit
@@ -59,30 +65,32 @@ def edge_sums(
     _, height, width = frames.shape
     samples = round(ROWS * width / height)
     down, across = _filters(height, ROWS, BLUR) / 255, _filters(width, samples, BLUR)
-    pixels = _centred(frames).astype(jnp.float32)
-    along_rows = [jnp.einsum("xc,trc->xtr", one, pixels) for one in across]
+    pixels = frames.astype(jnp.float32)
+    along_rows = [jnp.einsum("txc,trc->txr", _centred(one, pixels), pixels) for one in across]
 
-    def derivative(in_x: int, in_y: int) -> Float[Array, "x frames y"]:
-        return jnp.einsum("xtr,yr->xty", along_rows[in_x], down[in_y])
+    def derivative(in_x: int, in_y: int) -> Float[Array, "frames x y"]:
+        return along_rows[in_x] @ down[in_y].T
 
     body = derivative(0, 0)
     orders = (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)
-    dx, dy, dxx, dxy, dyy = (derivative(*order)[:, :-1] for order in orders)
+    dx, dy, dxx, dxy, dyy = (derivative(*order)[:-1] for order in orders)
     squared = dx**2 + dy**2 + 1e-8
     inverse = jax.lax.rsqrt(squared)
     strength, right, below = squared * inverse, dx * inverse, dy * inverse  # the outline's normal
     normals = right, (right + below) / math.sqrt(2), below, (below - right) / math.sqrt(2)
-    change = 2 * (body[:, 1:] - body[:, :-1])
+    change = 2 * (body[1:] - body[:-1])
     curvature = CURVATURE_GAIN * (dxx * below**2 - 2 * dxy * right * below + dyy * right**2)
-    shape, motion = weights[:, :, None]
+    shape, motion = weights[:, :, None, None]
     signed = [shape * strength * normal**3 for normal in normals]
     signed += [motion * change * right, motion * change * below]
     signed += [shape * curvature * right**2, shape * curvature * below**2]
-    maps = jnp.stack([jnp.maximum(sign * one, 0).sum(1) for one in signed for sign in (1, -1)])
+    net, gross = jnp.stack(signed).sum(1), jnp.abs(jnp.stack(signed)).sum(1)
+    # The sums of the positive parts, and of the negative ones.
+    maps = rearrange([gross + net, gross - net], "sign map x y -> (map sign) x y") / 2
     pooled = jnp.einsum("mxy,cx->myc", maps, _filters(samples, COLUMNS, POOLING * COLUMNS / 22)[0])
     # How often each row has each width, which no shift of the body changes.
-    is_near = jnp.exp(-(((body[:, :-1].sum(0) - WIDTHS[:, None, None]) / WIDTH_BLUR) ** 2) / 2)
-    widths = rearrange((shape * is_near).sum(1), "(m c) y -> m y c", c=COLUMNS)
+    is_near = jnp.exp(-(((body[:-1].sum(1) - WIDTHS[:, None, None]) / WIDTH_BLUR) ** 2) / 2)
+    widths = rearrange((shape[:, 0] * is_near).sum(1), "(m c) y -> m y c", c=COLUMNS)
     return jnp.concatenate([pooled, WIDTH_GAIN * widths])
 
 
@@ -94,7 +102,7 @@ def edges(
     curvature: bool = True,
     widths: bool = True,
     per_frame: bool = True,
-) -> Float[np.ndarray, "maps rows columns"]:
+) -> Float[Array, "maps rows columns"]:
     """The outline's directions, motion and curvature, and each row's widths, over all frames.
 
     A ready GEI counts as one frame that does not move, and so does the mean without `per_frame`.
@@ -110,6 +118,17 @@ def edges(
     pace = walk.fps / gap / FPS
     weights = np.stack([np.ones(len(is_linked)) / len(is_linked), pace * is_linked])
     weights[1] /= max(is_linked.sum(), 1)
-    parts = [edge_sums(frames[at], part) for at, part in chunks_of_pairs(weights)]
-    wanted = np.repeat([True, motion, curvature, widths], [8, 4, 4, 2])
-    return np.sum(jax.device_get(parts), 0)[wanted] ** np.float32(POWER)
+    sums: Array = np.zeros((MAPS.sum(), ROWS, COLUMNS), np.float32)
+    for at, part in chunks_of_pairs(weights):
+        sums = _add_chunk(sums, frames[at], part)
+    return _finish(sums, (True, motion, curvature, widths))
+
+
+@jax.jit
+def _add_chunk(sums: Array, frames: Array, weights: Array) -> Array:
+    return sums + edge_sums(frames, weights)
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _finish(sums: Array, wanted: tuple[bool, ...]) -> Array:
+    return jnp.maximum(sums[np.repeat(wanted, MAPS)], 0) ** POWER

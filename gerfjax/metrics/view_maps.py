@@ -21,11 +21,11 @@ from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.core.step import full_precision
 from gerfjax.core.table import Table, numbered_labels
-from gerfjax.metrics import views
+from gerfjax.metrics import view_sums, views
 from gerfjax.metrics.strips import as_rows, sharpened_cosines
 from gerfjax.training import linear
 from gerfjax.training.batches import Batches
-from gerfjax.training.mapping import AT_A_TIME, map_all
+from gerfjax.training.mapping import map_all
 
 STRIPS = 15  # each an eighth of the height, half over the next
 # From the head down. Clothes and bags change the trunk, and only one strip covers each end.
@@ -35,6 +35,7 @@ SPARE = 0.1  # what orders the directions in which the training people do not di
 RAREST = 0.3  # commonness. Under it lie walks from other cameras, which must not be played up.
 MOST_LABELS = 40  # of views. More are no cameras' names, and each would have too few walks.
 MOST_VALUES = 4096  # in a strip
+ROUNDING = 1e-6  # of a scatter's trace: the error of a difference of two in float32
 CROWD_WALKS, CROWD_AXES = 1024, 96
 
 
@@ -49,80 +50,15 @@ class ViewMaps(NamedTuple):
     rest: Float[Array, ""]  # and how much otherwise
 
 
-class _Training(NamedTuple):
-    """The walks less their view's mean, side by side for each view and padded with zeros."""
-
-    rows: Float[Array, "views walks rows width"]
-    people: Int[Array, "views walks"]  # −1 for the padding
-    events: Int[Array, "views walks"]  # the same for one walk that several cameras saw
-
-
 def _tops(rows: int) -> tuple[Int[np.ndarray, " strips"], int]:
     """Each strip's first row, and their height."""
-    height = max(rows // 8, 1)
+    height = view_sums.strip_height(rows)
     return np.linspace(0, rows - height, STRIPS).round().astype(int), height
 
 
 def _strips(rows: Float[Array, "*walks rows width"]) -> Float[Array, "*walks strips size"]:
     tops, height = _tops(rows.shape[-2])
     return rows[..., tops[:, None] + np.arange(height), :].reshape(*rows.shape[:-2], STRIPS, -1)
-
-
-def _copies(training: _Training, top: Array, reach: int) -> Float[Array, "views walks copies size"]:
-    """A strip, and those a few rows up and down. Any past an end of the body are zeros."""
-    count = training.rows.shape[2]
-    height = _tops(count)[1]
-
-    def copy(start: Array) -> Array:
-        rows = jax.lax.dynamic_slice_in_dim(training.rows, jnp.maximum(start, 0), height, 2)
-        return (start >= 0) * (start <= count - height) * jax.lax.collapse(rows, 2)
-
-    return jnp.stack([copy(top + shift) for shift in range(-reach, reach + 1)], 2)
-
-
-def _means(values: Float[Array, "views walks *one"], groups: Int[Array, "views walks"]) -> Array:
-    """Each walk's group's mean of the values, or zeros for the padding."""
-    totals = functools.partial(
-        jax.ops.segment_sum, segment_ids=groups.ravel(), num_segments=groups.size
-    )
-    sizes = jnp.maximum(totals(jnp.ones(groups.size))[groups], 1)
-    sums = totals(jax.lax.collapse(jnp.asarray(values), 0, 2))
-    return sums[groups] * ((groups >= 0) / sizes)[..., None, None]
-
-
-def _gram(values: Float[Array, "..."]) -> Float[Array, "size size"]:
-    flat = values.reshape(-1, values.shape[-1])
-    return flat.T @ flat
-
-
-@functools.partial(jax.jit, static_argnums=2)
-def _scatter(training: _Training, top: Array, reach: int) -> Float[Array, "size size"]:
-    return _gram(_copies(training, top, reach))
-
-
-@functools.partial(jax.jit, static_argnums=2)
-def _regression_sums(
-    training: _Training, top: Array, reach: int, axes: Array, paired: Array
-) -> tuple[Array, ...]:
-    """The strips along the axes, their scatter within people, and each view's xᵀx and xᵀy."""
-    strips = _copies(training, top, reach) @ axes
-    own = _means(strips, training.people)
-    is_shared = (training.events >= 0)[..., None, None]
-    targets = own + paired * is_shared * (_means(strips, training.events) - own)
-    by_view = functools.partial(jnp.einsum, "vwci,vwcj->vij", strips)
-    return strips, _gram(strips - own), by_view(strips), by_view(targets)
-
-
-@jax.jit
-def _mapped_sums(
-    training: _Training, strips: Array, maps: Float[Array, "views axes axes"], occasions: Array
-) -> tuple[Array, Array]:
-    """The scatter of the mapped strips within people, and that of their people's means."""
-    mapped = jnp.einsum("vwci,vij->vwcj", strips, maps)
-    own = _means(mapped, training.people)
-    # What all of a walk's cameras agree on, such as a coat, counts again.
-    agreed = (training.events >= 0)[..., None, None] * (_means(mapped, training.events) - own)
-    return _gram(mapped - own + occasions * agreed), _gram(own)
 
 
 @register_metric("view_maps")
@@ -162,8 +98,11 @@ class AcrossViews:
         judge, apart = views.fit_judge(rows, seen_from)
         means = views.group_means(rows.reshape(len(rows), -1), seen_from)
         means = means.reshape(-1, *rows.shape[1:])
-        training = _by_view(rows - means[seen_from], seen_from, people, sample.labels.get("walk"))
-        fit_strip = functools.partial(self._fit_strip, training, np.exp(-apart / self.borrowing))
+        walks = sample.labels.get("walk")
+        training = view_sums.Training.of(rows - means[seen_from], seen_from, people, walks)
+        products = np.stack([view_sums.row_products(training, row) for row in range(rows.shape[1])])
+        nearness = np.exp(-apart / self.borrowing)
+        fit_strip = functools.partial(self._fit_strip, training, products, nearness)
         fitted = parallel.ordered_map(fit_strip, _tops(rows.shape[1])[0].tolist(), parallel.cores())
         axes, maps = (np.array(part, np.float32) for part in zip(*fitted, strict=True))
         offsets = np.einsum("vka,kavd->kvd", np.einsum("vks,ksa->vka", _strips(means), axes), maps)
@@ -181,16 +120,22 @@ class AcrossViews:
         return views.find_views(rows, people, key)
 
     def _fit_strip(
-        self, training: _Training, nearness: Float[np.ndarray, "views views"], top: int
+        self,
+        training: view_sums.Training,
+        products: Float[np.ndarray, "rows width height width"],
+        nearness: Float[np.ndarray, "views views"],
+        top: int,
     ) -> tuple[Float[np.ndarray, "size axes"], Float[np.ndarray, "axes views dimensions"]]:
+        scatter = view_sums.scatter(products, top, self.shifts)
+        axes = linear.leading_eigenvectors(scatter, self.axes)[1].T
         with full_precision():
-            scatter = np.asarray(_scatter(training, top, self.shifts))
-            axes = linear.leading_eigenvectors(scatter, self.axes)[1].T
-            strips, *sums = _regression_sums(training, top, self.shifts, axes, self.paired)
-            within, grams, crosses = (np.asarray(part, float) for part in sums)
+            sums = view_sums.regression_sums(training, top, self.shifts, axes, self.paired)
+            between, grams, crosses = (np.asarray(part, float) for part in sums[1:])
+            total = grams.sum(0)
+            within = total - between + ROUNDING * total.trace() * np.eye(len(total))
             whiten = linear.whitening(within, self.shrinkage / 2)
             maps = self._regress(whiten, *(np.tensordot(nearness, s, 1) for s in (grams, crosses)))
-            sums = _mapped_sums(training, strips, maps.astype(np.float32), self.occasions)
+            sums = view_sums.mapped_sums(training, sums[0], maps.astype(np.float32), self.occasions)
         within, between = (np.asarray(part, float) for part in sums)
         whiten = linear.whitening(within, self.shrinkage)
         spread = whiten.T @ (between + SPARE * within) @ whiten
@@ -203,11 +148,10 @@ class AcrossViews:
         """Each view's ridge regression, solved and left in whitened axes."""
         if len(grams) == 1:
             return whiten[None]
-        grams, crosses = whiten.T @ grams @ whiten, whiten.T @ crosses @ whiten
-        ridges = self.ridge * np.trace(grams, 0, 1, 2) / len(whiten) + 1e-12
-        return whiten @ np.linalg.solve(
-            grams + ridges[:, None, None] * np.eye(len(whiten)), crosses
-        )
+        precision = whiten @ whiten.T
+        ridges = self.ridge * np.tensordot(grams, precision) / len(whiten) + 1e-12
+        penalties = ridges[:, None, None] * np.linalg.inv(precision)
+        return np.linalg.solve(grams + penalties, crosses @ whiten)
 
     def embed(self, state: ViewMaps, template: Template) -> Float[Array, "strips dimensions"]:
         """Each strip's code, scaled down if the whole is like much of the crowd's."""
@@ -224,25 +168,6 @@ class AcrossViews:
     ) -> Distances:
         """1 − Σ weight · cosine^1.5 over the strips. A rare walk's own can be under zero."""
         return 1 - sharpened_cosines(probes, gallery, jnp.asarray(WEIGHTS), SHARPNESS)
-
-
-def _by_view(
-    rows: Float[np.ndarray, "walks rows width"],
-    seen_from: Int[np.ndarray, " walks"],
-    people: Int[np.ndarray, " walks"],
-    walks: Int[np.ndarray, " walks"] | None,
-) -> _Training:
-    events = numbered_labels(
-        people + len(people) * (np.arange(len(people)) if walks is None else walks)
-    )
-    events[np.bincount(events)[events] == 1] = -1
-    length = -(-np.bincount(seen_from).max() // AT_A_TIME) * AT_A_TIME  # so that few shapes compile
-    chosen = np.full((seen_from.max() + 1, length), -1)
-    for view, places in enumerate(chosen):
-        places[: np.sum(seen_from == view)] = np.flatnonzero(seen_from == view)
-    rows = rows[chosen]
-    rows[chosen < 0] = 0
-    return jax.device_put(_Training(rows, np.r_[people, -1][chosen], np.r_[events, -1][chosen]))
 
 
 def _codes(state: ViewMaps, rows: Float[Array, "rows width"]) -> Float[Array, "strips dimensions"]:

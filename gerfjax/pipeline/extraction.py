@@ -61,11 +61,20 @@ def load_walk(recording: Recording, size: Size) -> Walk:
 
 def template_of(feature: Step, walk: Walk) -> Any:
     """A feature's template of one walk, as NumPy."""
+    return _finished(feature, _started(feature, walk))
+
+
+def _started(feature: Step, walk: Walk) -> Any:
+    """What the feature returns, which a device may still be working on."""
     with full_precision():
         found = feature.plugin(walk)
     found = np.array(found) if type(found) is list else found
     # A copy, in case the feature fills the same array for the next walk.
-    template = jax.tree.map(np.array, in_float32(found, np))
+    return jax.tree.map(lambda leaf: leaf if isinstance(leaf, jax.Array) else np.array(leaf), found)
+
+
+def _finished(feature: Step, started: Any) -> Any:
+    template = in_float32(jax.tree.map(np.array, started), np)
     leaves = jax.tree.leaves(template)
     require(
         any(leaf.ndim for leaf in leaves) and all(a.size and np.isfinite(a).all() for a in leaves),
@@ -95,15 +104,20 @@ def read_all(
         templates = {}
         for feature in features:
             try:
-                templates[feature] = template_of(feature, walk)
+                templates[feature] = _started(feature, walk)
             except UnusableWalkError as error:
                 what = f"no {feature.name} template: {error}"
                 notes.append(Note(recording.where, what, Kind.UNUSABLE))
         return Reading(walk, templates, notes)
 
+    def finish(reading: Reading) -> Reading:
+        started = reading.templates.items()
+        return reading._replace(templates={step: _finished(step, one) for step, one in started})
+
     workers = min(parallel.cores(), 16, len(recordings))
+    # The readers run ahead of `finish`, so they never wait for a device.
     readings = parallel.ordered_map(read, recordings, workers, ahead=8)
-    return track(readings, "Reading walks", len(recordings))
+    return track(map(finish, readings), "Reading walks", len(recordings))
 
 
 def extract_all(walks: Table, features: Sequence[Step], size: Size) -> tuple[Table, list[Note]]:

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 
 from gerfjax.core.errors import UnusableWalkError
 from gerfjax.core.notes import Kind, Note
-from gerfjax.core.walk import Clip, Picture, Size, Walk, spans
+from gerfjax.core.walk import Clip, Picture, Pictures, Size, Walk, spans
 from gerfjax.preprocessing.body import body_boxes
 from gerfjax.preprocessing.heading import headings
 from gerfjax.preprocessing.warping import Placed, walk_of, warp
@@ -38,10 +38,11 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         return Walk(frames, np.zeros(1, int), size=size, averaged=True, short=clip.short)
     numbers = np.arange(len(clip.masks)) if clip.numbers is None else clip.numbers
     shapes = np.array([mask.shape for mask in clip.masks])
+    bodies: Sequence[Picture] | Pictures
     if is_cropped := _is_cropped(clip.masks):
-        bodies = list(clip.masks)
+        bodies = np.asarray(clip.masks) if (shapes == shapes[0]).all() else clip.masks
         boxes = np.hstack([np.zeros_like(shapes), shapes[:, ::-1]])
-        faults = {"blank": ~_any_body(clip.masks)}
+        faults = {"blank": ~_any_body(bodies)}
     else:
         boxes = body_boxes(clip.masks, clip.segmented)
         pairs = zip(clip.masks, boxes.tolist(), strict=True)
@@ -49,7 +50,7 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         faults = _faults(boxes, shapes)
     kept = _unmarked(faults)
     centres, tops, heights = np.zeros(len(bodies)), boxes[:, 1], boxes[:, 3]
-    centres[kept] = _head_centres([bodies[index] for index in kept])
+    centres[kept] = _head_centres(_chosen(bodies, kept))
     places = boxes[:, 0] + centres
     heading = headings(places[kept], heights[kept], numbers[kept], clip.fps)
     if heading is not None:
@@ -60,11 +61,11 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
     rows = int(min(size[0], heights[kept].max()) if is_cropped else size[0])
     shape = rows, round(rows * size[1] / size[0])
     in_boxes = Placed(centres[kept], 0 * tops[kept], heights[kept])
-    frames = warp([bodies[index] for index in kept], in_boxes, shape)
+    frames = warp(_chosen(bodies, kept), in_boxes, shape)
     grey = None
     if clip.grey is not None:
         in_scene = Placed(places[kept], tops[kept], heights[kept])
-        grey = warp([clip.grey[index] for index in kept], in_scene, shape)
+        grey = warp(_chosen(clip.grey, kept), in_scene, shape)
     walk = walk_of(frames, grey, heading, numbers[kept], clip.fps, size)
     notes = tuple(
         Note("", f"frames left out, {reason}: {spans(numbers[marked])}", Kind.ROUTINE)
@@ -72,6 +73,15 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         if marked.any()
     )
     return dataclasses.replace(walk, notes=clip.notes + notes)
+
+
+def _chosen(
+    images: Sequence[Picture] | Pictures, kept: Int[np.ndarray, " kept"]
+) -> Sequence[Picture] | Pictures:
+    """A stack stays one, since it is many times quicker to work on than a list."""
+    if len(kept) == len(images):
+        return images
+    return images[kept] if isinstance(images, np.ndarray) else [images[at] for at in kept]
 
 
 def _unmarked(faults: dict[str, Bool[np.ndarray, " frames"]]) -> Int[np.ndarray, " kept"]:
@@ -114,14 +124,17 @@ def _faults(
     return {"blank": blank, "cut by the frame's edge": cut, "of the wrong height": broken}
 
 
-def _head_centres(bodies: list[Picture]) -> Float[np.ndarray, " frames"]:
+def _head_centres(bodies: Sequence[Picture] | Pictures) -> Float[np.ndarray, " frames"]:
     """The mean column of the head and shoulders, measured from the left edge of the first pixel."""
-    bands = [body[: max(round(SHOULDERS * len(body)), 1)] for body in bodies]
-    canvas = np.zeros((len(bands), *np.max([band.shape for band in bands], 0)), np.uint8)
-    for padded, band in zip(canvas, bands, strict=True):
-        padded[: len(band), : band.shape[1]] = band
+    if isinstance(bodies, np.ndarray):
+        canvas = bodies[:, : max(round(SHOULDERS * bodies.shape[1]), 1)]
+    else:
+        bands = [body[: max(round(SHOULDERS * len(body)), 1)] for body in bodies]
+        canvas = np.zeros((len(bands), *np.max([band.shape for band in bands], 0)), np.uint8)
+        for padded, band in zip(canvas, bands, strict=True):
+            padded[: len(band), : band.shape[1]] = band
     tops = canvas.sum(1, np.uint32)
-    for headless in np.flatnonzero(~tops.any(1)):
+    for headless in np.flatnonzero(~tops.any(1)).tolist():
         tops[headless, : bodies[headless].shape[1]] = bodies[headless].sum(0)
     return tops @ (np.arange(tops.shape[1]) + 0.5) / tops.sum(1)
 

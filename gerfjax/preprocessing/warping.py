@@ -1,10 +1,12 @@
 """Cutting bodies out of frames at one height and centre, and facing them left."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from jaxtyping import Float, Int, UInt8
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gerfjax.core.walk import Numbers, Picture, Pictures, Size, Walk, runs_of
 from gerfjax.preprocessing.heading import feet_head_right
@@ -19,11 +21,11 @@ class Placed(NamedTuple):
     heights: Float[np.ndarray, " frames"]
 
 
-def warp(images: list[Picture], where: Placed, shape: Size) -> Pictures:
+def warp(images: Sequence[Picture] | Pictures, where: Placed, shape: Size) -> Pictures:
     """Each image's body, cut out at one height about its centre."""
-    is_stack = {image.shape for image in images} == {(shape[0], images[0].shape[1])}
+    is_stack = isinstance(images, np.ndarray) and images.shape[1] == shape[0]
     if is_stack and (where.heights == shape[0]).all() and not where.tops.any():
-        return _shift(np.stack(images), where.centres - shape[1] / 2, shape[1])
+        return _shift(np.asarray(images), where.centres - shape[1] / 2, shape[1])
     out = np.empty((len(images), *shape), np.uint8)
     # Bilinear sampling would skip pixels of a large body, so average blocks of them first.
     widths = [image.shape[1] for image in images]
@@ -48,16 +50,16 @@ def _shift(
 ) -> Pictures:
     """`warp` for frames at the right height already, all at once and several times quicker."""
     whole, part = np.divmod(np.rint(256 * lefts).astype(int), 256)
-    windows = np.zeros((*frames.shape[:2], columns + 1), np.uint16)
-    for start in np.unique(whole).tolist():
-        first = max(start, 0)
-        last = max(min(start + columns + 1, frames.shape[2]), first)
-        moved = whole == start
-        windows[moved, :, first - start : last - start] = frames[moved, :, first:last]
-    share = part.astype(np.uint16)[:, None]
-    flat = windows.reshape(len(frames), -1)
-    flat[:, :-1] = (flat[:, :-1] * (256 - share) + flat[:, 1:] * share + 128) >> 8
-    return windows[..., :-1].astype(np.uint8)
+    before, after = max(-whole.min(), 0), max(whole.max() + columns + 1 - frames.shape[2], 0)
+    if before or after:
+        frames = np.pad(frames, ((0, 0), (0, 0), (before, after)))
+    windows = sliding_window_view(frames, columns + 1, 2)[np.arange(len(frames)), :, before + whole]
+    share, flat = part.astype(np.uint16)[:, None], windows.reshape(len(frames), -1)
+    blended = flat[:, :-1] * (256 - share)
+    blended += flat[:, 1:] * share
+    blended += 128
+    np.right_shift(blended, 8, out=flat[:, :-1], casting="unsafe")
+    return np.ascontiguousarray(flat.reshape(windows.shape)[..., :-1])
 
 
 def walk_of(

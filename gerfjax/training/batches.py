@@ -126,12 +126,16 @@ class Batches(Table):
     def __len__(self) -> int:
         return len(self._groups)
 
-    def __getitem__(self, index: int) -> Batch:
+    def _on_host(self, index: int) -> Any:
         turn, device = divmod(range(len(self))[index], devices.mesh().size)
         start = device * self._most[0]
         own = slice(start, start + len(self._groups[index]))
         batch = read_rows(devices.fetch(self._padded(turn)), own)
         self.channel.check_finite(batch.data)
+        return batch
+
+    def __getitem__(self, index: int) -> Batch:
+        batch = self._on_host(index)
         return batch.with_data(jax.device_put(batch.data))
 
     def __iter__(self) -> Iterator[Batch]:
@@ -140,9 +144,7 @@ class Batches(Table):
     def sample(self, most: int) -> Table:
         """In memory: all the walks or, past about `most`, an even share of the batches."""
         chosen = range(0, len(self), -(-self.walk_count // most))
-        parts = (
-            devices.fetch((batch.labels, batch.data)) for batch in map(self.__getitem__, chosen)
-        )
+        parts = ((batch.labels, batch.data) for batch in map(self._on_host, chosen))
         return Table(*jax.tree.map(lambda *each: np.concatenate(each), *parts))
 
     def each(self, function: Callable[..., Any], *arguments: Any) -> Iterator[Any]:

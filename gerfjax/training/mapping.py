@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from gerfjax.core.arrays import Array
+from gerfjax.runtime.padding import round_up
 
 AT_A_TIME = 64  # walks
 
@@ -22,3 +23,8 @@ def map_all(function: Callable[[Any, Array], Array], state: Any, templates: Arra
     count, state = len(templates), jax.device_put(state)
     groups = (np.arange(start, start + AT_A_TIME) % count for start in range(0, count, AT_A_TIME))
     return np.concatenate([_map_some(function, state, templates[at]) for at in groups])[:count]
+
+
+def mappable_length(count: int) -> int:
+    """A length to pad so many walks to, which other counts share so that few shapes compile."""
+    return round_up(int(count), AT_A_TIME)

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 
 import gerfjax
 from gerfjax.features.edges import edges
-from gerfjax.metrics import view_maps, views
+from gerfjax.metrics import view_maps, view_sums, views
 from gerfjax.metrics.strips import as_rows
 from gerfjax.synthetic.motion import Gait
 from tests import support
@@ -88,15 +88,15 @@ def test_each_views_map_is_a_weighted_ridge_regression():
     rng = np.random.default_rng(0)
     people, angles = np.repeat(np.arange(20), 6), np.tile([0, 0, 1, 1, 1, 2], 20)
     walks, rows = np.tile([0, 1, 0, 1, 2, 0], 20), rng.normal(size=(120, 8, 5)).astype("f")
-    training = view_maps._by_view(rows, angles, people, walks)
-    _, within, grams, crosses = view_maps._regression_sums(
+    training = view_sums.Training.of(rows, angles, people, walks)
+    _, between, grams, crosses = view_sums.regression_sums(
         training, 3, 0, np.eye(5, dtype="f"), 0.7
     )
     x, events = rows[:, 3].astype(float), 3 * people + walks
     own = np.array([x[people == one].mean(0) for one in people])
     shared = np.array([x[events == one].mean(0) for one in events])
     targets = np.where(walks[:, None] == 2, own, 0.3 * own + 0.7 * shared)  # one camera saw walk 2
-    assert support.relative_error(within, (x - own).T @ (x - own)) < 1e-5
+    assert support.relative_error(grams.sum(0) - between, (x - own).T @ (x - own)) < 1e-5
     nearness = np.array([[1, 0.3, 0.1], [0.3, 1, 0.3], [0.1, 0.3, 1]])
     sums = (np.tensordot(nearness, np.asarray(part, float), 1) for part in (grams, crosses))
     for near, found in zip(
@@ -105,6 +105,28 @@ def test_each_views_map_is_a_weighted_ridge_regression():
         ridge = 0.1 * near[angles] @ (x**2).sum(1) / 5
         expected = Ridge(ridge, fit_intercept=False).fit(x, targets, near[angles]).coef_.T
         assert support.relative_error(found, expected) < 1e-4
+
+
+def test_the_scatters_of_shifted_and_mapped_strips():
+    rng = np.random.default_rng(0)
+    people, angles = np.repeat(np.arange(30), 3), np.tile([0, 0, 1], 30)
+    rows, maps = rng.normal(size=(90, 16, 3)).astype("f"), rng.normal(size=(2, 6, 6)).astype("f")
+    training = view_sums.Training.of(rows, angles, people, np.tile([0, 1, 0], 30))
+    copies = np.stack([rows[:, top : top + 2].reshape(90, 6) for top in (13, 14)], 1).astype(float)
+
+    def gram(values):
+        return np.einsum("wci,wcj->ij", values, values)
+
+    products = np.stack([view_sums.row_products(training, row) for row in range(16)])
+    assert support.relative_error(view_sums.scatter(products, 14, 1), gram(copies)) < 1e-5
+    strips, *_ = view_sums.regression_sums(training, 14, 1, np.eye(6, dtype="f"), 0.7)
+    mapped = (copies @ maps[angles]).reshape(30, 3, 2, 6)
+    own = mapped.mean(1, keepdims=True)
+    deviations = mapped - own
+    deviations[:, ::2] += 0.4 * deviations[:, ::2].mean(1, keepdims=True)  # seen by two cameras
+    expected = gram(deviations.reshape(90, 2, 6)), 3 * gram(own[:, 0])
+    for pair in zip(view_sums.mapped_sums(training, strips, maps, 0.4), expected, strict=True):
+        assert support.relative_error(*pair) < 1e-5
 
 
 def test_distances_against_a_literal_version_in_8_kb(seen):
