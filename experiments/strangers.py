@@ -38,6 +38,7 @@ class People(NamedTuple):
     is_enrolled: np.ndarray
     is_probe: np.ndarray
     embedded: gerfjax.Table
+    across: bool = False  # the probes are from another camera than the gallery
 
 
 class Tally(NamedTuple):
@@ -119,7 +120,7 @@ def tally(
         for subjects in (others, enrolled):
             rows = np.flatnonzero(np.isin(people.subjects, subjects))
             # A stranger's easiest walks are those filmed as the gallery's were.
-            rows = rows if subjects is others else rows[people.is_probe[rows]]
+            rows = rows if subjects is others and not people.across else rows[people.is_probe[rows]]
             for row in rng.permutation(rows)[:STRANGERS]:
                 query = decisions.Query.of(
                     taught, crowd, rates, people.embedded.take([row]), eligible
@@ -130,6 +131,25 @@ def tally(
                 else:
                     found.right.append(answer.subject == people.subjects[row])
     return found
+
+
+def across_angles(archive: str, galleries: int, dev: bool) -> None:
+    """People enrolled at 090, and tried from one other angle at a time."""
+    casia = {"data": archive, "dataset": "casia_b"}
+    model = gerfjax.fit(**casia, protocol="dev_views" if dev else "lt")  # type: ignore[arg-type]
+    first, last = ("045", "074") if dev else ("074", "124")
+
+    def unseen(view: str, *names: str) -> list[tuple[str, str, gerfjax.Walk]]:
+        walks = read(Source(casia | {"view": view}, names, ()))
+        return [walk for walk in walks if first < walk[0] <= last]
+
+    source = Source({}, tuple(f"nm-0{n}" for n in range(1, 5)), ("nm-05", "nm-06"))
+    enrolled, sizes = unseen("090", *source.enrolled), (1, 4, 10, 20, 50)
+    print("\n| Probes from |", " | ".join(map(str, sizes)), "|\n" + "|---" * (len(sizes) + 1) + "|")
+    for view in track(("000", "036", "054", "072", "144"), "Angles", 5):
+        people = embed(model, source, enrolled + unseen(view, *source.probes))._replace(across=True)
+        cells = (str(tally(model, people, size, galleries)) for size in sizes)
+        print("|", " | ".join([view, *cells]), "|", flush=True)
 
 
 def run(data: str, views: str | None, method: str, galleries: int, dev: bool) -> None:
@@ -168,6 +188,8 @@ def run(data: str, views: str | None, method: str, galleries: int, dev: bool) ->
             cells += [tally(taught, people, size, -(-galleries // 6)) for size in sizes[3:]]
         texts = [*map(str, cells)] + [""] * (len(columns) - 2 - len(cells))
         print("|", " | ".join([title, name, *texts]), "|", flush=True)
+    if views:
+        across_angles(views, galleries, dev)
 
 
 COMMAND = Command(
@@ -176,7 +198,7 @@ COMMAND = Command(
     (),
     {
         "data": (".", "The folder of the data."),
-        "views": (str, "CASIA-B with all its views, to add two cameras 18° from the side."),
+        "views": (str, "CASIA-B with all its views, to add cameras away from the side."),
         "method": ("best", "The method to fit."),
         "galleries": (60, "How many to draw of each size."),
         "dev": (False, "Use CASIA-B 001–074 only."),

@@ -1,5 +1,7 @@
 """Every named method, composed of the built-in plugins, which importing this registers."""
 
+import functools
+
 from gerfjax.core.method import chain, fuse
 from gerfjax.core.registry import register_method
 from gerfjax.features.edges import edges
@@ -18,6 +20,7 @@ from gerfjax.transforms.entropy import geni, mask
 from gerfjax.transforms.gabor import Gabor
 from gerfjax.transforms.geometry import PoolBank, fold_steps, straighten
 from gerfjax.transforms.gerf import GlobalGerf, SdGerf
+from gerfjax.transforms.view_gerf import ViewSdGerf
 
 _GEI, _GEI_LDA = chain(gei, Euclidean()), chain(gei, Lda())
 _TPG_METRIC = chain(TwoPointGait(), PairWeights())
@@ -38,7 +41,7 @@ register_method("gabor_gei", chain(gei, *_GABOR_2DLDA), "Gabor GEI with 2DPCA + 
 register_method("gabor_global_gerf", chain(gei, GlobalGerf(), *_GABOR_2DLDA), "The same after GERF")
 register_method("gabor_sd_gerf", chain(gei, SdGerf(), *_GABOR_2DLDA), "The GERF paper's method")
 
-_VIEW_GERF = chain(gei, SdGerf(), Gabor(), PoolBank(side=4), AcrossViews())
+_VIEW_GERF = chain(gei, ViewSdGerf(), Gabor(), PoolBank(side=4), AcrossViews())
 register_method("view_gerf", _VIEW_GERF, "Ours: its responses and bank, mapped across views")
 
 # Lombardi et al. 2013, and our whitened version
@@ -55,7 +58,8 @@ register_method("gabor_rsm", chain(gei, Gabor(), RandomSubspaces()), "Voting sub
 register_method("geinet", chain(gei, GeiNet()), "A small convolutional network on the GEI")
 register_method("deep_gerf", chain(gei, DeepGerf()), "That network behind a trainable SD-GERF")
 
-register_method("best", chain(edges, AcrossViews()), "Ours, recommended: outlines from any angle")
+_BEST = chain(functools.partial(edges, doubt=1.5), AcrossViews())
+register_method("best", _BEST, "Ours, recommended: outlines from any angle")
 register_method("self_taught", chain(edges, SelfTaught()), "Outlines, taught by the gallery")
 register_method("gabor_strips", chain(*_TEXTURE, Strips()), "Ours, from the side: Gabor texture")
 register_method("untrained", chain(*_TEXTURE, Extremities()), "That texture, with nothing to fit")

@@ -98,3 +98,13 @@ def bvh(frames=60, step=1 / 30, swing=25):
     rows = "\n".join(" ".join(f"{value:.3f}" for value in row.ravel()) for row in values)
     skeleton = joint("Hips", "0 0 0", *legs, joint("Neck", "0 9 0", joint("Head", "0 3 0"), *arms))
     return f"HIERARCHY\n{skeleton}\nMOTION\nFrames: {frames}\nFrame Time: {step}\n{rows}\n"
+
+
+ANGLES, NORMAL = (0, 45, 90), ("nm-01", "nm-02", "nm-03")
+QUICK = "best:axes=96:dimensions=48"
+
+
+@functools.cache
+def seen_from(subject, walk, view):
+    """A small synthetic walker from one angle."""
+    return gerfjax.synthetic_walk(subject, walk, view=view, height=64, noise=0.3)

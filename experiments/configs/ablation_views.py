@@ -10,6 +10,7 @@ ABLATIONS = {
     "no_motion": "best:motion=false",
     "no_curvature": "best:curvature=false",
     "no_widths": "best:widths=false",
+    "no_doubt": "best:doubt=0",
     "edges_of_the_gei": "best:per_frame=false",
     "no_view_maps": "best:views=false",
     "no_view_labels": "best:use_labels=false",

@@ -16,8 +16,10 @@ from einops import rearrange
 from jaxtyping import Float, Real
 
 from gerfjax.core.arrays import Array
+from gerfjax.core.errors import require
 from gerfjax.core.registry import register_feature
 from gerfjax.core.walk import Walk
+from gerfjax.preprocessing.agreement import agreement
 from gerfjax.training.frames import chunks_of_pairs
 
 ROWS, COLUMNS = 32, 8  # of each map. Lengths below are in those rows.
@@ -102,11 +104,14 @@ def edges(
     curvature: bool = True,
     widths: bool = True,
     per_frame: bool = True,
+    doubt: float = 0.0,
 ) -> Float[Array, "maps rows columns"]:
     """The outline's directions, motion and curvature, and each row's widths, over all frames.
 
     A ready GEI counts as one frame that does not move, and so does the mean without `per_frame`.
+    Each frame counts by its `agreement` with the others, to the power `doubt`.
     """
+    require(doubt >= 0, "The doubt of edges cannot be negative.")
     gap = max(round(walk.fps / FPS), 1)
     frames, numbers = walk.frames[::gap], walk.numbers[::gap]
     if len(frames) == 1 or not per_frame:
@@ -116,8 +121,9 @@ def edges(
         )
     is_linked = np.diff(numbers) == gap
     pace = walk.fps / gap / FPS
-    weights = np.stack([np.ones(len(is_linked)) / len(is_linked), pace * is_linked])
-    weights[1] /= max(is_linked.sum(), 1)
+    trust = agreement(frames) ** doubt if doubt else np.ones(len(frames))
+    trust = np.minimum(trust[:-1], trust[1:])
+    weights = np.stack([trust / trust.sum(), pace * trust * is_linked / (trust @ is_linked or 1)])
     sums: Array = np.zeros((MAPS.sum(), ROWS, COLUMNS), np.float32)
     for at, part in chunks_of_pairs(weights):
         sums = _add_chunk(sums, frames[at], part)

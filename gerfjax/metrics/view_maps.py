@@ -20,7 +20,7 @@ from gerfjax.core.arrays import Array, Distances, Template, unit
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.core.step import full_precision
-from gerfjax.core.table import Table, numbered_labels
+from gerfjax.core.table import numbered_labels
 from gerfjax.metrics import view_sums, views
 from gerfjax.metrics.strips import as_rows, sharpened_cosines
 from gerfjax.training import linear
@@ -33,7 +33,6 @@ WEIGHTS = np.array([2, 1, 1, *[0.7] * 6, *[1] * 5, 2], np.float32) / 15.2
 SHARPNESS = 1.5
 SPARE = 0.1  # what orders the directions in which the training people do not differ
 RAREST = 0.3  # commonness. Under it lie walks from other cameras, which must not be played up.
-MOST_LABELS = 40  # of views. More are no cameras' names, and each would have too few walks.
 MOST_VALUES = 4096  # in a strip
 ROUNDING = 1e-6  # of a scatter's trace: the error of a difference of two in float32
 CROWD_WALKS, CROWD_AXES = 1024, 96
@@ -94,7 +93,8 @@ class AcrossViews:
         require(
             size <= MOST_VALUES, f"A strip has {size} values, over {MOST_VALUES}. Pool it first."
         )
-        seen_from = self._views_of(sample, rows, people, key)
+        labels = sample.labels.get("view") if self.use_labels else None
+        seen_from = views.views_of(rows, people, labels, key) if self.views else 0 * people
         judge, apart = views.fit_judge(rows, seen_from)
         means = views.group_means(rows.reshape(len(rows), -1), seen_from)
         means = means.reshape(-1, *rows.shape[1:])
@@ -108,16 +108,6 @@ class AcrossViews:
         offsets = np.einsum("vka,kavd->kvd", np.einsum("vks,ksa->vka", _strips(means), axes), maps)
         state = ViewMaps(judge, axes, maps, offsets, np.zeros((0, STRIPS, 0)), np.ones(()))
         return _with_crowd(state, rows[sample.spread(CROWD_WALKS)])
-
-    def _views_of(
-        self, sample: Table, rows: np.ndarray, people: Int[np.ndarray, " walks"], key: Array
-    ) -> Int[np.ndarray, " walks"]:
-        """Each training walk's view, numbered from 0: by its label, or else by its looks."""
-        if not self.views:
-            return 0 * people
-        if self.use_labels and 0 < len(set(sample.labels.get("view", ()))) <= MOST_LABELS:
-            return numbered_labels(sample.labels["view"])
-        return views.find_views(rows, people, key)
 
     def _fit_strip(
         self,

@@ -128,6 +128,6 @@ def mapped_sums(
     mapped = jnp.einsum("vwci,vij->vwcj", strips, maps)
     own, agreed = _means(training, mapped)
     # What all of a walk's cameras agree on, such as a coat, counts for more.
-    centres = (own - occasions * agreed).at[training.events].get(mode="fill", fill_value=0)
+    centres = jnp.take(own - occasions * agreed, training.events, 0, fill_value=0)
     deviations = (mapped - centres).reshape(-1, len(maps[0]))
     return deviations.T @ deviations, _gram(training, own)

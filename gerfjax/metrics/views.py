@@ -16,10 +16,9 @@ from gerfjax.training import linear
 
 BANDS = 4  # of rows, over which a template is averaged: enough to show the angle
 SHRINKAGE = 0.02
-MOST_VIEWS, WALKS_PER_VIEW = (
-    16,
-    36,
-)  # that unlabelled walks are sorted into, and the mean in one, at least
+MOST_LABELS = 40  # of views. More are no cameras' names, and each would have too few walks.
+MOST_VIEWS = 16  # that unlabelled walks are sorted into
+WALKS_PER_VIEW = 36  # the least mean size of those
 MIXED = 1.5  # a person's own walks differ this much more than people do only if angles are mixed
 
 
@@ -32,6 +31,10 @@ class Judge(NamedTuple):
     def shares(self, rows: Float[Array, "rows width"]) -> Float[Array, " views"]:
         """The chance of each view, which is all but certain unless a walk lies between two."""
         return jax.nn.softmax(_coarse(rows) @ self.weights + self.biases)
+
+    def likeliest(self, rows: Float[np.ndarray, "walks rows width"]) -> Int[np.ndarray, " walks"]:
+        """Each walk's view."""
+        return np.argmax(_coarse(rows) @ np.asarray(self.weights) + np.asarray(self.biases), 1)
 
 
 def _coarse(rows: Float[Array, "*walks rows width"]) -> Float[Array, "*walks size"]:
@@ -50,6 +53,18 @@ def group_means(
     return members @ values / np.bincount(groups)[:, None].astype(np.float32)
 
 
+def views_of(
+    rows: Float[np.ndarray, "walks rows width"],
+    people: Int[np.ndarray, " walks"],
+    labels: np.ndarray | None,
+    key: Array,
+) -> Int[np.ndarray, " walks"]:
+    """Each training walk's view, numbered from 0: by its label, or else by its looks."""
+    if labels is not None and len(set(labels)) <= MOST_LABELS:
+        return numbered_labels(labels)
+    return find_views(rows, people, key)
+
+
 def find_views(
     rows: Float[np.ndarray, "walks rows width"], people: Int[np.ndarray, " walks"], key: Array
 ) -> Int[np.ndarray, " walks"]:
@@ -66,8 +81,7 @@ def find_views(
     with warnings.catch_warnings(action="ignore"):  # of a group that ends up empty
         _, groups = scipy.cluster.vq.kmeans2(deviations @ axes.T, count, 30, minit="++", seed=seed)
     for _ in range(2):  # the judge sees whole walks, so the groups must be ones that it can tell
-        judge = fit_judge(rows, numbered_labels(groups))[0]
-        groups = (coarse @ judge.weights + judge.biases).argmax(1)
+        groups = fit_judge(rows, numbered_labels(groups))[0].likeliest(rows)
     return numbered_labels(groups)
 
 

@@ -79,13 +79,24 @@ def calibrate(
     return Calibration(rates, thresholds, low, np.maximum(high, 1 - 0.05 ** (1 / trials)), misses)
 
 
-def calibrate_pairs(
-    parts: list[tuple[Float[np.ndarray, "_probes _walks"], np.ndarray, np.ndarray]],
-) -> Calibration:
-    """From matrices with their subjects down and across. A walk against itself is NaN."""
-    distances = np.concatenate([matrix.ravel() for matrix, _, _ in parts])
-    grids = (np.stack(np.meshgrid(down, across, indexing="ij"), -1) for _, down, across in parts)
-    people = np.concatenate([grid.reshape(-1, 2) for grid in grids])
+class Pairs(NamedTuple):
+    """Distances between two different walks, and the numbers of those walks."""
+
+    distances: Float[np.ndarray, " pairs"]
+    walks: Int[np.ndarray, "pairs 2"]
+
+    @classmethod
+    def of(cls, matrices: list[tuple[Float[np.ndarray, "_walks _walks"], np.ndarray]]) -> "Pairs":
+        """From square matrices, each with the numbers of its walks."""
+        parts = []
+        for matrix, walks in matrices:
+            is_other = ~np.eye(len(walks), dtype=bool)
+            parts.append((matrix[is_other], walks[np.argwhere(is_other)]))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def calibrate_pairs(pairs: Pairs, subjects: Int[np.ndarray, " walks"]) -> Calibration:
+    """From pairs of walks, and whose each walk is."""
+    people = subjects[pairs.walks]
     is_same = people[:, 0] == people[:, 1]
-    genuine = distances[is_same & ~np.isnan(distances)]
-    return calibrate(distances[~is_same], people[~is_same], genuine)
+    return calibrate(pairs.distances[~is_same], people[~is_same], pairs.distances[is_same])

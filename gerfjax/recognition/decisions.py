@@ -17,6 +17,7 @@ from gerfjax.recognition.recogniser import OUTLINES, Recogniser, read_walk
 from gerfjax.settings import DEFAULT_FPS
 
 VOTES = "this method votes, so it ranks candidates but cannot accept or reject"
+NEARER_ANGLE = "record a walk from nearer the angle that was enrolled, or enrol this angle too"
 MORE_PEOPLE = "enrol more people filmed by this camera, or give their walks as --cohort"
 
 
@@ -53,6 +54,12 @@ class Query(NamedTuple):
     def outlines(self) -> Float[np.ndarray, "2 strips size"]:
         """The probe's, and that of the walk that it would be matched with."""
         return np.stack([self.probe.labels[OUTLINES][0], self.crowd.outlines[self.nearest_walk]])
+
+    @property
+    def is_across_angles(self) -> bool:
+        """Whether those two were seen from angles far apart, both of which the model knows."""
+        angles = self.recogniser.angles
+        return bool(angles and angles.is_far[*angles.of(self.outlines)])
 
     @property
     def difference(self) -> float:
@@ -144,6 +151,13 @@ def _decide(query: Query, fmr: float | None) -> Verdict:
     return dataclasses.replace(verdict, warnings=_twin_warnings(query.crowd, query.rates))
 
 
+def _rejection(query: Query, threshold: Threshold) -> Verdict:
+    """Across angles, so many true walks fail that it is no sign of a stranger."""
+    if query.is_across_angles:
+        return Verdict("undecided", threshold, NEARER_ANGLE)
+    return Verdict("no match", threshold)
+
+
 def _is_like_the_crowd(query: Query, rates: CrowdRates) -> bool:
     """False where the probe and its match may owe their likeness to a camera of their own."""
     apart = isolation(query.crowd, query.outlines, query.ranked[[0, 0]]).min()
@@ -170,7 +184,7 @@ def _by_crowd(query: Query, rates: CrowdRates, fmr: float | None) -> Verdict:
         return Verdict("match", threshold)
     if margin < rates.tail.scores[0]:  # nearer than any two of them, so no reason to reject
         return Verdict("undecided", threshold, MORE_PEOPLE)
-    return Verdict("no match", threshold)
+    return _rejection(query, threshold)
 
 
 def _by_model(query: Query, fmr: float | None, why_not_the_crowd: str) -> Verdict:
@@ -199,8 +213,8 @@ def _by_model(query: Query, fmr: float | None, why_not_the_crowd: str) -> Verdic
     basis = f"a stranger passes it at most {percent(bound)} of the time on recordings like {source}"
     threshold = Threshold(-limit, bound, basis)
     if query.distances[query.nearest_walk] >= limit:
-        return Verdict("no match", threshold)
-    if query.difference < check.strangers.threshold(rate):
+        return _rejection(query, threshold)
+    if query.is_across_angles or query.difference < check.strangers.threshold(rate):
         return Verdict("match", threshold)
     return undecided("the outlines differ, so the likeness could be the camera's")
 

@@ -19,6 +19,7 @@ from gerfjax.files import atomic, new_file
 from gerfjax.pipeline.fitting import with_units
 from gerfjax.pipeline.model import Model
 from gerfjax.recognition import migration, states
+from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import Calibration, check_rate
 from gerfjax.recognition.camera import CameraCheck
 from gerfjax.recognition.database import model_metadata
@@ -81,6 +82,7 @@ def to_bytes(recogniser: Recogniser) -> bytes:
         "cohort": [cohort and pack(cohort.data[feature]) for feature in model.method.features],
         "calibration": pack(recogniser.calibration),
         "camera": pack(recogniser.camera),
+        "angles": pack(recogniser.angles),
         "fmr": recogniser.rate,
         "fitted_on": recogniser.source,
     }
@@ -170,6 +172,7 @@ def _recogniser(header: dict[str, Any], arrays: dict[str, np.ndarray], version: 
     if calibration and min(len(field) for field in calibration) < max(len(calibration.rates), 1):
         raise ValueError("a ragged calibration")
     camera = states.unpack(header.get("camera"), arrays, CameraCheck.__module__)
+    angles = states.unpack(header.get("angles"), arrays, Angles.__module__)
     model, cohort = _model(header, arrays), None
     if version == 1:
         model = migration.with_control_points(model)
@@ -179,4 +182,6 @@ def _recogniser(header: dict[str, Any], arrays: dict[str, np.ndarray], version: 
     model = devices.replicate(model)
     if version == 1 and cohort:
         model = with_units(model, cohort)
-    return Recogniser(model, size, calibration, camera, rate, str(header["fitted_on"]), cohort)
+    return Recogniser(
+        model, size, calibration, camera, rate, str(header["fitted_on"]), cohort, angles
+    )

@@ -20,6 +20,7 @@ from gerfjax.pipeline.model import Model
 from gerfjax.reading import images
 from gerfjax.reading.layout import load_leaf
 from gerfjax.reading.single import single_leaf
+from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import DEFAULT_RATE, Calibration, percent
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
 from gerfjax.runtime.store import Store
@@ -49,6 +50,7 @@ class Recogniser:
     source: str = ""  # the data that it was fitted and calibrated on
     # Format 1 only: training templates, over which each probe's distances are normalised.
     cohort: Table | None = None
+    angles: Angles | None = None  # None unless it was fitted on angles far apart
 
     def __str__(self) -> str:
         lines = [f"Method: {self.model.method}", f"Fitted on: {self.source}"]
@@ -84,7 +86,11 @@ class Recogniser:
     def distances(self, probes: Table, gallery: Table) -> Float[np.ndarray, "probes gallery"]:
         """Between two tables from `embed`, on the scale of the model's thresholds."""
         if self._crowd is None:
-            return scoring.distances(self.model, probes, gallery)
+            distances = scoring.distances(self.model, probes, gallery)
+            if self.angles is None:
+                return distances
+            down, across = (self.angles.of(side.labels[OUTLINES]) for side in (probes, gallery))
+            return self.angles.evened(distances, down[:, None], across)
         blocks = scoring.score(self.model, probes, [gallery], self._crowd)
         both = np.concatenate([*map(np.hstack, blocks)])
         count = gallery.walk_count

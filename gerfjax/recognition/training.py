@@ -5,6 +5,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from gerfjax import scoring
@@ -17,11 +18,14 @@ from gerfjax.core.recipe import parse_method, parse_methods
 from gerfjax.core.table import Table, numbered_labels
 from gerfjax.data.loading import describe_source, training_recordings
 from gerfjax.files import new_file
+from gerfjax.metrics import views
 from gerfjax.pipeline.extraction import extract_all, trainable
 from gerfjax.pipeline.fitting import fit_method, usual_distance
 from gerfjax.pipeline.model import Model
 from gerfjax.pipeline.tuning import tune
 from gerfjax.recognition import calibration
+from gerfjax.recognition.angles import Angles
+from gerfjax.recognition.calibration import Pairs
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
 from gerfjax.recognition.model_file import save_model
 from gerfjax.recognition.recogniser import Recogniser
@@ -74,11 +78,15 @@ def fit(
     tuned = tune(parsed, training, resolved.seed) if resolved.tune else parsed
     source = f"{describe_source(resolved)} ({training.walk_count} walks of {people} subjects)"
     model = fit_method(tuned, training, resolved.seed)
-    rates = None if tuned.votes or tuned.adapts else _cross_fit(model, training, resolved.seed)
+    camera, rates, angles = _camera_check(training), None, None
+    if not (tuned.votes or tuned.adapts):
+        pairs = _cross_fit(model, training, resolved.seed)
+        angles, pairs = _across_angles(training, camera, pairs, resolved.seed)
+        rates = calibration.calibrate_pairs(pairs, numbered_labels(training.subjects))
     if rates and fmr:
         calibration.require_support(fmr, rates.rates[0], source)
     rate = fmr or calibration.DEFAULT_RATE
-    recogniser = Recogniser(model, size, rates, _camera_check(training), rate, source)
+    recogniser = Recogniser(model, size, rates, camera, rate, source, angles=angles)
     if out:
         save_model(recogniser, Path(out), overwrite)
     return recogniser
@@ -118,7 +126,23 @@ def _camera_check(training: Table) -> CameraCheck:
     return CameraCheck.fit(few.with_data(few.data[OUTLINE]).read(), few.subjects)
 
 
-def _cross_fit(model: Model, training: Table, seed: int) -> calibration.Calibration:
+def _across_angles(
+    training: Table, camera: CameraCheck, pairs: Pairs, seed: int
+) -> tuple[Angles | None, Pairs]:
+    """What evens out the angles, if the walks have several, and the pairs after it."""
+    rows = np.flatnonzero(np.bincount(pairs.walks[:, 0]))
+    held, sides = training.take(rows), np.searchsorted(rows, pairs.walks)
+    outlines, people = held.with_data(held.data[OUTLINE]).read(), numbered_labels(held.subjects)
+    labels = None if "" in held.labels["view"] else held.labels["view"]
+    seen_from = views.views_of(outlines, people, labels, jax.random.key(seed))
+    differ = np.not_equal(*people[sides].T)
+    angles = Angles.fit(camera, outlines, seen_from, Pairs(pairs.distances[differ], sides[differ]))
+    if angles is None:
+        return None, pairs
+    return angles, pairs._replace(distances=angles.evened(pairs.distances, *seen_from[sides].T))
+
+
+def _cross_fit(model: Model, training: Table, seed: int) -> Pairs:
     """Distances grow or shrink with the training set, so each trial's are scaled to the model's."""
     numbers = numbered_labels(training.subjects)
     rng, usual = np.random.default_rng(seed), usual_distance(model, training)
@@ -133,7 +157,5 @@ def _cross_fit(model: Model, training: Table, seed: int) -> calibration.Calibrat
         held = held[training.take(held).spread(MOST_HELD_OUT)]
         scale = usual / usual_distance(trial, rest) if model.method.learns else 1
         embedded = scoring.in_memory(scoring.embedded(trial, training.take(held)))
-        distances = scale * scoring.distances(trial, embedded, embedded)
-        np.fill_diagonal(distances, np.nan)
-        parts.append((distances, numbers[held], numbers[held]))
-    return calibration.calibrate_pairs(parts)
+        parts.append((scale * scoring.distances(trial, embedded, embedded), held))
+    return Pairs.of(parts)

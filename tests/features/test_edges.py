@@ -5,6 +5,7 @@ import pytest
 
 import gerfjax
 from gerfjax.features.edges import edge_sums, edges
+from gerfjax.preprocessing.agreement import agreement
 from gerfjax.synthetic.motion import Gait
 from tests import support
 
@@ -75,3 +76,22 @@ def test_frame_rate_and_size_matter_less_than_the_person():
     usual, others = of(1, 25, (64, 44)), [of(1, 50, (128, 88)), of(2, 25, (64, 44))]
     same, different = (np.linalg.norm(other - usual) for other in others)
     assert same < 0.7 * different
+
+
+def test_doubt_plays_down_frames_that_are_like_no_other(walk):
+    frames = walk.frames.copy()
+    for at, top in zip(range(3, len(frames), 9), range(0, 60, 11), strict=False):
+        frames[at, top : top + 12] = 255
+    ruined = dataclasses.replace(walk, frames=frames)
+    plain, doubting = (
+        np.linalg.norm(edges(ruined, doubt=doubt) - edges(walk, doubt=doubt)) for doubt in (0, 1.5)
+    )
+    assert doubting < 0.7 * plain
+
+
+def test_agreement_against_a_literal_version_past_a_window():
+    frames = np.random.default_rng(0).integers(0, 256, (300, 8, 5), np.uint8)
+    apart = []
+    for half in np.split(frames.reshape(300, -1) / 255, 2):
+        apart += [np.sort(((half - one) ** 2).sum(1))[1:9].mean() + 1e-3 for one in half]
+    np.testing.assert_allclose(agreement(frames), np.minimum(np.median(apart) / apart, 1), 1e-4)

@@ -1,9 +1,6 @@
 """Recognition from any angle, on synthetic walkers."""
 
-import dataclasses
-import functools
 import itertools
-import shutil
 
 import jax
 import numpy as np
@@ -15,22 +12,16 @@ import gerfjax
 from gerfjax.features.edges import edges
 from gerfjax.metrics import view_maps, view_sums, views
 from gerfjax.metrics.strips import as_rows
-from gerfjax.synthetic.motion import Gait
+from gerfjax.transforms.gerf import SdGerf
+from gerfjax.transforms.view_gerf import ViewSdGerf
 from tests import support
-
-ANGLES, WALKS = (0, 45, 90), ("nm-01", "nm-02", "nm-03")
-QUICK = "best:axes=96:dimensions=48"
-
-
-@functools.cache
-def clip(subject, walk, view):
-    return gerfjax.synthetic_walk(subject, walk, view=view, height=64, noise=0.3)
+from tests.support import ANGLES, NORMAL, QUICK, seen_from
 
 
 @pytest.fixture(scope="module")
 def seen():
-    labels = list(itertools.product(range(22), WALKS, ANGLES))
-    templates = np.array([edges(gerfjax.align(clip(*one), (64, 44))) for one in labels])
+    labels = list(itertools.product(range(22), NORMAL, ANGLES))
+    templates = np.array([edges(gerfjax.align(seen_from(*one), (64, 44))) for one in labels])
     return templates, *map(np.array, zip(*labels, strict=True))
 
 
@@ -156,90 +147,27 @@ def test_distances_against_a_literal_version_in_8_kb(seen):
     )
 
 
-@pytest.mark.parametrize("view", [0, 18, 36, 72, 144, 162, 180, 225, 270])
-@pytest.mark.parametrize("cycle", [0.85, 0.9, 1.1, 1.5])
-def test_the_period_holds_at_every_angle(view, cycle):
-    motion = Gait(cycle=cycle).motion(3.5)
-    walk = gerfjax.align(gerfjax.synthetic_walk(2, motion=motion, view=view, height=64), (64, 44))
-    assert walk.period / 25 == pytest.approx(cycle, rel=0.06) and not walk.flaw
-
-
-@pytest.fixture(scope="module")
-def own_views(tmp_path_factory):
-    root = tmp_path_factory.mktemp("views")
-    for one in itertools.product(range(6), WALKS[:2], (0, 90)):
-        support.write_frames(root.joinpath(f"p{one[0]}", one[1], f"{one[2]:03d}"), clip(*one).masks)
-    return root
-
-
-def test_own_data_with_views_gets_the_table(own_views, tmp_path):
-    results = gerfjax.evaluate(own_views, methods="gei", size="64x44", out=tmp_path)
-    across, same = results.records
-    assert (across["probe_set"], same["probe_set"]) == ("cross_view", "same_view")
-    assert across["rank1"] <= 50 < same["rank1"] and across["gallery"] == 4
-    assert len((tmp_path / "cells.csv").read_text().splitlines()) == 1 + 4
-    (one,) = gerfjax.evaluate(own_views, methods="gei", size="64x44", view="90").records
-    assert (one["probe_set"], one["probes"]) == ("all", 4)
-
-
-def test_casia_b_is_counted_as_opengait_counts_it(tmp_path):
-    """005 trains, and an empty folder gives the figures of a copy that leaves it out."""
-    for one in itertools.product((4, 5, 80, 81, 82), ("nm-01", "nm-05", "nm-06"), (0, 90)):
-        support.write_frames(
-            tmp_path.joinpath("b", f"{one[0]:03d}", one[1], f"{one[2]:03d}"), clip(*one).masks
-        )
-    evaluate = functools.partial(
-        gerfjax.evaluate,
-        tmp_path / "b",
-        dataset="casia_b",
-        protocol="lt",
-        methods="gei",
-        size="32x22",
+def test_fourteen_views_in_either_direction():
+    """OU-MVLP's angles, as ready GEIs. From 180 on, the walkers head the other way."""
+    labels = list(
+        itertools.product(range(14), NORMAL[:2], [*range(0, 91, 15), *range(180, 271, 15)])
     )
-    shutil.rmtree(absent := tmp_path / "b" / "081" / "nm-05" / "000")
-    without = evaluate(out=tmp_path / "run")
-    absent.mkdir()
-    assert evaluate().records == [pytest.approx(one, nan_ok=True) for one in without.records]
-    assert "12 walks of 2 subjects" in without.description
-    cells = []
-    for saved in map(np.load, (tmp_path / "run" / "scores").iterdir()):
-        is_right = saved["gallery_subjects"][saved["scores"].argmin(1)] == saved["probe_subjects"]
-        cells.append(is_right[saved["probe_views"] != saved["gallery_views"][0]].mean())
-    assert without.records[0]["rank1"] == pytest.approx(100 * np.mean(cells))
-
-
-def test_published_figures_print_beside_ours():
-    results = gerfjax.evaluate(dataset="synthetic", subjects=3, methods="gei")
-    rivals = {"Theirs": {"cl": {"rank1": 12.3}}}
-    plan = results.plan._replace(protocol=dataclasses.replace(results.plan.protocol, rivals=rivals))
-    last = str(dataclasses.replace(results, plan=plan)).splitlines()[-1]
-    assert last.split() == ["Theirs,", "published", "12.3"]
-
-
-def test_a_gallery_identifies_from_another_angle(tmp_path):
-    labels = list(itertools.product(range(12), WALKS, ANGLES))
-    subjects, walks, angles = zip(*labels, strict=True)
-    data = gerfjax.from_arrays(
-        [clip(*one).masks for one in labels], subjects, walk=walks, view=angles
+    subjects, walks, angles = map(np.array, zip(*labels, strict=True))
+    geis = [gerfjax.align(seen_from(*one), (64, 44)).portrait() / 255 for one in labels]
+    templates = np.array([edges(gerfjax.read_walk(gei, (64, 44))) for gei in geis])
+    blind, mapped = (
+        across_views((templates, subjects + 4, walks, angles), method, "view", "walk")
+        for method in (f"{QUICK}:views=false", QUICK)
     )
-    gallery = gerfjax.Gallery(tmp_path / "g.db", gerfjax.fit(data, method=QUICK, size="64x44"))
-    for subject in range(12, 18):
-        gallery.enroll(str(subject), *(clip(subject, walk, 90) for walk in WALKS[:2]))
-    named = [gallery.identify(clip(n, "nm-03", 45), closed_set=True).subject for n in range(12, 18)]
-    assert sum(name == str(n) for n, name in enumerate(named, 12)) >= 5
+    assert mapped > max(blind, 0.8)
 
 
-def test_a_gallery_with_no_model_learns_from_its_own_people(tmp_path):
-    def method():
-        return gallery._current().recogniser.model.method
-
-    gallery = gerfjax.Gallery(tmp_path / "g.db")
-    for subject in range(12):
-        gallery.enroll(str(subject), *(clip(subject, walk, 90) for walk in WALKS[:2]))
-        assert method() == gerfjax.parse_method("self_taught" if subject >= 4 else "untrained")
-    answers = [gallery.identify(clip(subject, "nm-03", 90)) for subject in range(22)]
-    assert [answer.candidates[0].subject for answer in answers[:12]] == [*map(str, range(12))]
-    assert {answer.subject for answer in answers[12:]} == {None}
-    for subject in range(11):
-        gallery.remove(str(subject))
-    assert gallery.identify(clip(11, "nm-03", 90)).decision == "undecided"
+def test_responses_are_learned_within_views(seen):
+    _, subjects, _, angles = seen
+    geis = np.random.default_rng(0).random((len(subjects), 16, 11), np.float32)
+    found = ViewSdGerf().scatter(gerfjax.Batches.of(geis, subjects, view=angles))
+    each = [
+        SdGerf().scatter(gerfjax.Batches.of(geis[angles == a], subjects[angles == a]))
+        for a in ANGLES
+    ]
+    np.testing.assert_allclose(found, np.sum(each, 0), rtol=1e-6, atol=1e-3)

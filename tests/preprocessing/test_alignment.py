@@ -95,3 +95,11 @@ def test_the_phase_follows_the_walk_up_to_half_a_cycle(start):
     walks = [gerfjax.align(render(Gait().motion(start=at), camera=Camera(64))) for at in (0, start)]
     first, second = (find_phase(walk.frames, walk.period) for walk in walks)
     assert np.abs((second - first - start + 0.25) % 0.5 - 0.25).max() < 0.03
+
+
+@pytest.mark.parametrize("view", [0, 18, 36, 72, 144, 162, 180, 225, 270])
+@pytest.mark.parametrize("cycle", [0.85, 0.9, 1.1, 1.5])
+def test_the_period_holds_at_every_angle(view, cycle):
+    motion = Gait(cycle=cycle).motion(3.5)
+    walk = gerfjax.align(gerfjax.synthetic_walk(2, motion=motion, view=view, height=64), (64, 44))
+    assert walk.period / 25 == pytest.approx(cycle, rel=0.06) and not walk.flaw

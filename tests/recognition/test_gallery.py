@@ -8,6 +8,7 @@ import pytest
 import gerfjax
 from gerfjax.recognition import database
 from tests import support
+from tests.support import NORMAL, seen_from
 
 
 def walk(subject, name="nm-01"):
@@ -200,3 +201,19 @@ def test_a_still_or_short_walk_is_refused(gallery):
     for frames, message in ((masks[[9] * 40], "still"), (masks[:12], "less than a gait cycle")):
         with pytest.raises(gerfjax.GerfjaxError, match=message):
             gallery.identify(frames)
+
+
+def test_a_gallery_with_no_model_learns_from_its_own_people(tmp_path):
+    def method():
+        return gallery._current().recogniser.model.method
+
+    gallery = gerfjax.Gallery(tmp_path / "g.db")
+    for subject in range(12):
+        gallery.enroll(str(subject), *(seen_from(subject, walk, 90) for walk in NORMAL[:2]))
+        assert method() == gerfjax.parse_method("self_taught" if subject >= 4 else "untrained")
+    answers = [gallery.identify(seen_from(subject, "nm-03", 90)) for subject in range(22)]
+    assert [answer.candidates[0].subject for answer in answers[:12]] == [*map(str, range(12))]
+    assert {answer.subject for answer in answers[12:]} == {None}
+    for subject in range(11):
+        gallery.remove(str(subject))
+    assert gallery.identify(seen_from(11, "nm-03", 90)).decision == "undecided"

@@ -5,7 +5,7 @@ import pytest
 import safetensors
 
 import gerfjax
-from gerfjax.recognition.calibration import calibrate_pairs
+from gerfjax.recognition.calibration import Pairs, calibrate_pairs
 
 
 def walk(subject, name="nm-01"):
@@ -55,7 +55,9 @@ def test_a_damaged_or_newer_file_says_so(model_path, tmp_path, damage, message):
 
 def test_thresholds_hold_on_fresh_scores():
     rng, subjects = np.random.default_rng(0), np.repeat(range(200), 2)
-    calibration = calibrate_pairs([(rng.standard_normal((400, 400)), subjects, subjects)])
+    calibration = calibrate_pairs(
+        Pairs.of([(rng.standard_normal((400, 400)), np.arange(400))]), subjects
+    )
     assert calibration.rates[0] == 1 / (200 * 199 / 2 + 1)
     for rate in (0.01, 0.001):
         point = calibration.point(rate)
