@@ -7,7 +7,7 @@ OLDEST_TESTS ?= tests
 demo: install
 	$(BIN)/gerfjax demo
 
-test: install
+test: install .venv/pose_landmark_full.tflite
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -29,3 +29,11 @@ install: .venv/installed
 	sed -n 's/^ *"\([^"]*\)>=\([^"]*\)".*/\1==\2/p' pyproject.toml > .venv-oldest/lowest.txt
 	.venv-oldest/bin/pip install --quiet --constraint .venv-oldest/lowest.txt --editable ".[dev]"
 	touch $@
+
+# The model for the tests of the segmenter `pose` is in this wheel, which is not installed.
+.venv/pose_landmark_full.tflite: | .venv/installed
+	$(BIN)/pip download --quiet --no-deps --only-binary :all: --python-version 3.11 \
+		--platform manylinux_2_28_x86_64 --dest .venv/mediapipe mediapipe==0.10.21
+	$(BIN)/python -m zipfile --extract .venv/mediapipe/*.whl .venv/mediapipe
+	cp .venv/mediapipe/mediapipe/modules/pose_landmark/$(@F) $@
+	rm -r .venv/mediapipe

@@ -24,7 +24,7 @@ def run(bvh: str | None, out: str) -> None:
     assert walk.grey is not None and walk.period
     feature = TwoPointGait("dis", "grey", height=128, block=4, reach_down=31, reach_across=21)
     template, pairs = np.asarray(feature(walk)), list(zip(*orientation_pairs(4), strict=True))
-    phase = find_phase(walk.frames, walk.period)[:-1]
+    phase = find_phase(walk, walk.period)[:-1]
     figure = Figure(figsize=(10, 9.5), layout="constrained")
     grid = figure.subplots(len(BINS), 2 + len(SHOWN), subplot_kw={"xticks": [], "yticks": []})
     for row, time in zip(grid, BINS, strict=True):

@@ -16,8 +16,10 @@ from gerfjax.core.progress import track
 from gerfjax.core.recipe import parse_method
 from gerfjax.core.step import Step
 from gerfjax.features.two_point import FLOWS
-from gerfjax.preprocessing.passes import segmented_frames, video_walk
+from gerfjax.preprocessing.passes import video_walk
+from gerfjax.preprocessing.segmentation import segmented_frames
 from gerfjax.reading.images import decode
+from gerfjax.reading.masks import one_channel
 from gerfjax.reading.video import open_video
 
 SCENES = ("d1", "d3", "d4")
@@ -25,15 +27,15 @@ TPG_METHODS = ("tpg", "tpg_metric", "tpg_gei", "tpg_gei_lda", "tpg_whitened")
 DEVELOPMENT = 5  # the first people, whose clips the segmentation was designed on
 
 
-def overlap(archive: Path, refine: bool = True) -> float:
+def overlap(archive: Path, segmenter: str = "background") -> float:
     with zipfile.ZipFile(archive) as files:
         truths = [
-            decode(files.read(name)) > 0
+            one_channel(decode(files.read(name)).pictures[0]) > 0
             for name in sorted(files.namelist())
             if name.endswith(".png")
         ]
-        frames = segmented_frames(open_video(files.read("ido_walk.avi")), refine)
-        masks = [np.zeros(f.grey.shape, bool) if f.mask is None else f.mask > 0 for f in frames]
+        video = open_video(files.read("ido_walk.avi"))._replace(segmenter=segmenter)
+    masks = [frame.mask > 0 if frame else False for frame in segmented_frames(video)]
     return float(
         np.mean([(a & b).sum() / (a | b).sum() for a, b in zip(masks, truths, strict=True)])
     )
@@ -49,10 +51,12 @@ def passes_found(listing: Path, name: str, walk: gerfjax.Walk) -> list[bool]:
     ]
 
 
-def read_clips(kth: Path, refine: bool) -> dict[str, dict[str, gerfjax.Walk]]:
+def read_clips(kth: Path, segmenter: str) -> dict[str, dict[str, gerfjax.Walk]]:
     paths = sorted(kth.glob("*.avi"))
     walks = parallel.ordered_map(
-        lambda path: video_walk(open_video(path), refine=refine), paths, parallel.cores()
+        lambda path: video_walk(open_video(path)._replace(segmenter=segmenter)),
+        paths,
+        parallel.cores(),
     )
     clips: dict[str, dict[str, gerfjax.Walk]] = {scene: {} for scene in SCENES}
     for path, walk in zip(paths, track(walks, "Clips", len(paths)), strict=True):
@@ -130,16 +134,17 @@ def two_point_gait(casia: Path, clips: dict[str, dict[str, gerfjax.Walk]]) -> No
         print(f"  {flow}: {', '.join(hits)}", flush=True)
 
 
-def run(data: str, tpg: bool) -> None:
+def run(data: str, tpg: bool, pose: str | None) -> None:
     """Needs kth/, weizmann-ido.zip and casia-b-64-side.zip in --data."""
     logging.getLogger("gerfjax").setLevel(logging.ERROR)  # each removal would say the same
     folder = Path(data)
     casia = folder / "casia-b-64-side.zip"
     model = gerfjax.fit(casia, dataset="casia_b", protocol="lt")
-    for refine in (False, True):
-        print("With the graph cut" if refine else "Without the graph cut")
-        print(f"  Weizmann, mean IoU: {overlap(folder / 'weizmann-ido.zip', refine):.3f}")
-        clips = read_clips(folder / "kth", refine)
+    learned = [f"pose:model={pose!r}:combine={one}" for one in (False, True) if pose]
+    for segmenter in (*learned, "background"):
+        print(segmenter)
+        print(f"  Weizmann, mean IoU: {overlap(folder / 'weizmann-ido.zip', segmenter):.3f}")
+        clips = read_clips(folder / "kth", segmenter)
         found = [
             hit
             for scene, walks in clips.items()
@@ -163,6 +168,7 @@ COMMAND = Command(
     (),
     {
         "data": (".", "The folder of the data."),
+        "pose": (str, "The pose model's file, to try that segmenter too."),
         "tpg": (False, "Try Two-Point Gait with each flow too; takes minutes."),
     },
 )

@@ -4,6 +4,7 @@ from .core.plugins import (
     Channels as Channels,
     Feature as Feature,
     Metric as Metric,
+    Segmenter as Segmenter,
     Transform as Transform,
 )
 from .core.recipe import parse_method as parse_method
@@ -12,6 +13,7 @@ from .core.registry import (
     register_feature as register_feature,
     register_method as register_method,
     register_metric as register_metric,
+    register_segmenter as register_segmenter,
     register_transform as register_transform,
 )
 from .core.table import Frames as Frames, Table as Table

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gerfjax.core.errors import require
-from gerfjax.core.registry import FEATURES, METRICS, TRANSFORMS, load_plugins
+from gerfjax.core.registry import FEATURES, METRICS, SEGMENTERS, TRANSFORMS, load_plugins
 from gerfjax.reading.text import read_json
 from gerfjax.settings import Settings
 
@@ -22,6 +22,8 @@ def resolve(config: str | Path | None = None, **values: Any) -> Settings:
     settings = Settings.of(**base | given | merged)
     for plugin in settings.plugins:
         load_plugins(plugin)
+    if isinstance(settings.segmenter, str):  # a wrong name fails now, even if no video follows
+        SEGMENTERS[settings.segmenter.partition(":")[0].strip()]
     if "methods" in given and below.set:
         unused = _unused_options(below.set, settings.methods.values()) - above.set.keys()
         options = {key: value for key, value in settings.set.items() if key not in unused}

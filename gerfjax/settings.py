@@ -25,6 +25,10 @@ class Settings:
     dataset: str | None = _field(None, "A dataset's name; leave it out for data of your own.")
     data_dir: str | None = _field(None, "Where prepared datasets lie (~/tensorflow_datasets).")
     pattern: str | None = _field(None, "A regular expression for paths, with (?P<subject>…).")
+    images: str | None = _field(
+        None, "What each image is, if the layout leaves doubt: frames or geis."
+    )
+    segmenter: Any = _field(None, "What finds the walker in video, with any options (background).")
     fps: float | None = _field(None, "Frames a second of image folders (the dataset's, or 25).")
     subjects: int = _field(60, "How many synthetic subjects.")
     bvh: str | None = _field(None, "Motion capture for synthetic walkers: a file, folder or zip.")
@@ -79,6 +83,8 @@ class Settings:
         files = {name: str(Path(name).resolve()) for name in self.plugins if name.endswith(".py")}
         recipes = {name: str(method) for name, method in self.methods.items()}
         values["methods"] = list(recipes) if [*recipes] == [*recipes.values()] else recipes
+        is_text = isinstance(self.segmenter, str | None)
+        values["segmenter"] = self.segmenter if is_text else repr(self.segmenter)
         return values | {"plugins": [files.get(name, name) for name in self.plugins]}
 
 
@@ -90,6 +96,12 @@ def help_of(name: str) -> str:
 def _items(value: Any) -> tuple[str, ...]:
     pieces = str(value).split(",") if isinstance(value, str | Path) else map(str, value)
     return tuple(piece.strip() for piece in pieces if piece.strip())
+
+
+def _images(value: str) -> str:
+    if (kind := value.strip().lower()) not in ("frames", "geis"):
+        raise unknown("value of images", value, ("frames", "geis"))
+    return kind
 
 
 def _options(value: Any) -> dict[str, Any]:
@@ -124,7 +136,8 @@ def _truth(value: Any) -> bool:
 
 
 _CONVERT: dict[str, Any] = {
-    "data": lambda value: value,
+    **dict.fromkeys(("data", "segmenter"), lambda value: value),
+    "images": _images,
     "fps": float,
     "size": _size,
     "set": _options,

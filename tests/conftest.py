@@ -65,6 +65,7 @@ def tree(tmp_path_factory):
 def scratch_registry():
     """Whatever a test registers is gone after it."""
     registries = (
+        registry.SEGMENTERS,
         registry.FEATURES,
         registry.TRANSFORMS,
         registry.METRICS,

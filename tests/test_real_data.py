@@ -44,7 +44,7 @@ def test_casia_c_names_its_flaws(real_data):
 
 
 def test_masks_overlap_weizmanns(real_data):
-    assert video.overlap(real_data / "weizmann-ido.zip") > 0.85
+    assert video.overlap(real_data / "weizmann-ido.zip") > 0.9
 
 
 def test_kth_passes_are_found(real_data):

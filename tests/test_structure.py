@@ -61,7 +61,8 @@ def test_nothing_goes_by_an_objects_address():
 
 def test_whatever_is_imported_is_declared():
     project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["project"]
-    declared = {re.match(r"[\w-]+", one)[0].replace("_", "-") for one in project["dependencies"]}
+    needed = project["dependencies"] + project["optional-dependencies"]["pose"]
+    declared = {re.match(r"[\w-]+", one)[0].replace("_", "-") for one in needed}
     homes = importlib.metadata.packages_distributions()
     for path, _, name in (*imports(), *imports(PACKAGE.parent / "datasets")):
         top = name.partition(".")[0]

@@ -8,7 +8,8 @@ from gerfjax.core.walk import Label, Recording
 from gerfjax.data.dataset import Dataset, data_path, find_files
 from gerfjax.protocols.protocol import ProbeSet, Protocol, Select, published
 from gerfjax.reading import text, tree
-from gerfjax.reading.layout import Found, Layout, Leaf, leaves, recording
+from gerfjax.reading.layout import Found, Layout
+from gerfjax.reading.leaves import Leaf, leaves, recording
 from gerfjax.settings import DEFAULT_FPS, Settings
 from gerfjax_datasets import ou_isir
 
@@ -33,7 +34,7 @@ def find(settings: Settings) -> Found:
     )
     images: dict[str, list[Leaf]] = {}
     for leaf in leaves(folders, averaged=True):
-        images.setdefault(leaf.name, []).append(leaf)
+        images.setdefault(leaf.names[0], []).append(leaf)
     recordings = []
     for folder, name, match in lists:
         side, part, where = match[1].lower(), match[2].lower(), f"{folder.where}/{name}"

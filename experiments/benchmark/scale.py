@@ -22,7 +22,7 @@ def time_fitting(method: str, manifest: str) -> float:
     from gerfjax.settings import Settings
 
     parsed, settings = parse_method(method), Settings.of(data=manifest)
-    recordings, _, size = training_recordings(settings)
+    recordings, _, size, _ = training_recordings(settings)
     templates, _ = extract_all(gerfjax.Table.of_recordings(recordings), parsed.features, size)
     training = trainable(templates, parsed, np.arange(len(recordings)))
     fit_method(parsed, training.take(slice(1024)), 0)  # compiles

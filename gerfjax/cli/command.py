@@ -8,16 +8,18 @@ import logging
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import wrapt
 from absl import app, flags, logging as absl_logging
 
-from gerfjax.core.errors import GerfjaxError, require, unknown
+from gerfjax.core.errors import GerfjaxError, printable, require, unknown
 from gerfjax.runtime.cache import keep_compiled_code
 from gerfjax.settings import Settings, help_of
 
-WHERE = ("data", "dataset", "data_dir", "pattern", "fps")
+WHERE = ("data", "dataset", "data_dir", "pattern", "images", "fps", "segmenter")
 DATA = (*WHERE, "size", "subjects", "bvh", "seed", "plugins")
 REPEATABLE = ("set", "plugins", "methods")
 GALLERY = {"gallery": ("people.db", "The gallery's file.")}
@@ -89,17 +91,26 @@ class Command:
         """Makes the settings of the whole process, which only a program may, and runs."""
         keep_compiled_code()
         os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-        logger, handler = logging.getLogger("gerfjax"), logging.StreamHandler()
+        warnings.filterwarnings("ignore", module="PIL")  # of files that get a note of ours
+        logger, handler = logging.getLogger("gerfjax"), logging.StreamHandler(_Plain(sys.stderr))
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
         logger.propagate = False
         try:
-            self.run(*parsed[0], **parsed[1])
+            with contextlib.redirect_stdout(_Plain(sys.stdout)):
+                self.run(*parsed[0], **parsed[1])
             sys.stdout.flush()
         finally:
             logger.removeHandler(handler)
             logger.propagate = True
         sys.exit(0)
+
+
+class _Plain(wrapt.ObjectProxy):
+    """A stream on which users' names stay text, and cannot steer a terminal."""
+
+    def write(self, text: str) -> int:
+        return self.__wrapped__.write(printable(text))
 
 
 @contextlib.contextmanager
@@ -122,7 +133,8 @@ def _reporting_errors() -> Iterator[None]:
             sys.exit(f"error: {place}: {type(error).__name__}: {first_line}")
         if isinstance(error, OSError):
             cause = f"{error.filename}: {error.strerror}" if error.filename else error
-            sys.exit(f"error: {cause}. Check the path, its permissions and the free space.")
+            remedy = "Check the path, its permissions and the free space."
+            sys.exit(f"error: {printable(str(cause))}. {remedy}")
         raise
 
 

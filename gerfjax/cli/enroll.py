@@ -18,7 +18,7 @@ def run(*paths: str, gallery: str, model: str | None, subject: str | None, **fla
     require(is_paired, "Give --subject=NAME and that person's walks together.")
     require(not (paths and is_many), "Give either --subject and its walks, or --data.")
     require(paths or is_many or model, "Give --subject=NAME and the paths of that person's walks.")
-    people = gerfjax.Gallery(gallery, model)
+    people = gerfjax.Gallery(gallery, model, segmenter=settings.segmenter)
     if is_many:
         added = gerfjax.enroll_all(people, **flags)
     else:

@@ -11,11 +11,12 @@ from gerfjax.core.progress import track
 def run(*paths: str, gallery: str, cohort: str | None, json: bool, **flags: Any) -> None:
     """Ranks the gallery's people for each PATH, and answers with a name, unknown or undecided."""
     choices = {name: flags.pop(name) for name in ("fmr", "top", "closed_set")}
-    fps = resolve(**flags).frame_rate
+    settings = resolve(**flags)
+    fps, segmenter = settings.frame_rate, settings.segmenter
     require(paths, "Give the path of a video, a folder of masks, a pickle or a GEI.")
-    people, failures = gerfjax.Gallery(gallery), []
+    people, failures = gerfjax.Gallery(gallery, segmenter=segmenter), []
     people.people()  # a missing gallery is one error, not one for each path
-    others = gerfjax.Cohort(cohort, fps) if cohort else None
+    others = gerfjax.Cohort(cohort, fps, segmenter) if cohort else None
     for path in track(paths, "Identifying", len(paths)):
         try:
             answer = people.identify(path, fps=fps, cohort=others, **choices)
@@ -33,4 +34,4 @@ FLAGS = {
     "top": (5, "How many candidates to list."),
     "closed_set": (False, "Always name the first: everyone who passes is enrolled."),
 }
-COMMAND = Command(USAGE, run, ("fps", "plugins"), GALLERY | DECISION | FLAGS)
+COMMAND = Command(USAGE, run, ("fps", "segmenter", "plugins"), GALLERY | DECISION | FLAGS)

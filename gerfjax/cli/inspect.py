@@ -10,5 +10,8 @@ def run(**flags: Any) -> None:
 
 
 USAGE = "gerfjax inspect --data=PATH [--dataset=NAME]"
-FLAGS = {"out": ("runs/inspect", "Where to write the tables and the sheet.")}
+FLAGS = {
+    "out": ("runs/inspect", "Where to write the tables and the sheet."),
+    "video": (False, "Write each walk's masks as a video too."),
+}
 COMMAND = Command(USAGE, run, (*DATA, "protocol", "split", "view"), FLAGS)

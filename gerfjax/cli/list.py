@@ -24,7 +24,7 @@ def run(**flags: Any) -> None:
         | {"default": "for any data: its own roles, or a third of the subjects to train on"},
         "Methods": {name: entry.summary for name, entry in registry.METHODS.entries().items()},
     }
-    for plugins in (registry.FEATURES, registry.TRANSFORMS, registry.METRICS):
+    for plugins in (registry.SEGMENTERS, registry.FEATURES, registry.TRANSFORMS, registry.METRICS):
         steps = (Step.with_defaults(plugins.kind, *pair) for pair in plugins.entries().items())
         sections[f"{plugins.kind.title()}s"] = {
             step.name: " ".join([step.entry.summary, *(f"{k}={v}" for k, v in step.options)])

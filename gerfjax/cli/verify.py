@@ -12,14 +12,15 @@ USAGE = "gerfjax verify [--model=FILE] PATH PATH, or --gallery=FILE --subject=NA
 def run(*paths: str, model: str, gallery: str, subject: str, json: bool, **flags: Any) -> None:
     """Compares two walks, or one walk with someone in a gallery. Any answer exits with 0."""
     choices = {name: flags.pop(name) for name in ("fmr", "cohort")}
-    choices["fps"] = resolve(**flags).frame_rate
+    settings = resolve(**flags)
+    choices["fps"], segmenter = settings.frame_rate, settings.segmenter
     if gallery or subject:
         require(gallery and subject and len(paths) == 1 and not model, f"Write {USAGE}.")
-        answer = gerfjax.Gallery(gallery).verify(subject, paths[0], **choices)
+        answer = gerfjax.Gallery(gallery, segmenter=segmenter).verify(subject, paths[0], **choices)
     else:
         require(len(paths) == 2, f"Write {USAGE}.")
         recogniser = gerfjax.load_model(model) if model else gerfjax.default_recogniser()
-        answer = gerfjax.verify(recogniser, paths[0], paths[1], **choices)
+        answer = gerfjax.verify(recogniser, paths[0], paths[1], segmenter=segmenter, **choices)
     print(json_text.dumps(answer.as_json()) if json else answer)
 
 
@@ -28,4 +29,4 @@ FLAGS = {
     "gallery": (str, "A gallery, whose model and measured rates are then used."),
     "subject": (str, "Who in it the walker claims to be."),
 }
-COMMAND = Command(USAGE, run, ("fps", "plugins"), FLAGS | DECISION)
+COMMAND = Command(USAGE, run, ("fps", "segmenter", "plugins"), FLAGS | DECISION)

@@ -1,7 +1,10 @@
 """Errors that a user can put right. The command line prints them without a traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\0-\b\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # not tab or newline
 
 
 class GerfjaxError(ValueError):
@@ -14,6 +17,9 @@ class GerfjaxError(ValueError):
         ...     print(error)
         gei/geni ends in a transform. End it in a metric, such as /euclidean.
     """
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class UnusableWalkError(GerfjaxError):
@@ -49,3 +55,8 @@ def first_few(names: Iterable[object], most: int = 6) -> str:
     listed = [str(name) for name in names]
     more = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
+
+
+def printable(text: str) -> str:
+    """With the characters that would steer a terminal, such as escape, spelt out."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -5,6 +5,8 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gerfjax.core.errors import printable
+
 MOST_LOGGED = 10
 
 
@@ -25,6 +27,9 @@ class Note(NamedTuple):
     what: str
     kind: Kind = Kind.DOUBT
 
+    def __str__(self) -> str:
+        return printable(f"{self.where}: {self.what}").replace("\n", "\\n")
+
     def within(self, where: str) -> "Note":
         """The same note, placed inside something larger, such as a frame in its walk."""
         return self._replace(where=f"{where}/{self.where}" if self.where else where)
@@ -39,7 +44,7 @@ def log_notes(notes: Sequence[Note], rest: str) -> None:
     """Warns of the first few that are not routine. `rest` says where all of them are."""
     logger, serious = logging.getLogger("gerfjax"), [note for note in notes if not note.routine]
     for note in serious[:MOST_LOGGED]:
-        logger.warning("%s: %s", note.where, note.what)
+        logger.warning("%s", note)
     if hidden := len(notes) - len(serious[:MOST_LOGGED]):
-        message = "%d notes are not shown, %d of them on blank or partial frames: see %s"
+        message = "%d notes are not shown, %d of them routine: see %s"
         logger.warning(message, hidden, len(notes) - len(serious), rest)

@@ -3,14 +3,29 @@
 A template, an embedding and a state are each an array or a pytree of arrays.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from gerfjax.core.arrays import Array, Distances, Image
-from gerfjax.core.walk import Walk
+from gerfjax.core.walk import Frame, Walk
+
+
+@runtime_checkable
+class Segmenter(Protocol):
+    """What finds people in a video, on the host. A plain function is one.
+
+    Examples:
+        >>> def not_green(frames, fps):
+        ...     return (frame[..., 1] < frame.mean(2) + 20 for frame in frames)
+        >>> isinstance(not_green, gerfjax.Segmenter)
+        True
+    """
+
+    def __call__(self, frames: Iterator[Frame], fps: float, /) -> Iterable[Any]:
+        """A mask for each RGB frame, in order: true, or over half, where someone is."""
 
 
 @runtime_checkable

@@ -71,6 +71,7 @@ class Registry:
 FEATURES = Registry("feature")
 TRANSFORMS = Registry("transform")
 METRICS = Registry("metric")
+SEGMENTERS = Registry("segmenter", builtins="gerfjax.preprocessing.segmentation")
 METHODS = Registry("method")
 DATASETS = Registry("dataset", builtins=None)
 
@@ -147,6 +148,24 @@ def register_metric(
         0.0
     """
     return _decorator(METRICS, name, takes, None, replace)
+
+
+def register_segmenter(name: str, *, replace: bool = False) -> Callable[[Target], Target]:
+    """A decorator that names a `Segmenter`: what finds the walker in a video's frames.
+
+    Args:
+        name: For `--segmenter`. Keyword arguments with defaults become its options.
+        replace: Whether to replace a segmenter of that name, as in a notebook.
+
+    Examples:
+        >>> @gerfjax.register_segmenter("dark")
+        ... def dark(frames, fps, *, level=100):
+        ...     return (frame.max(2) < level for frame in frames)
+        >>> gerfjax.write_video("ann.mp4", subject=101, seconds=3)
+        >>> gerfjax.read_walk("ann.mp4", segmenter="dark:level=110").fps
+        25.0
+    """
+    return _decorator(SEGMENTERS, name, "any", None, replace)
 
 
 def register_method(name: str, recipe: Any, summary: str = "", *, replace: bool = False) -> None:

@@ -20,6 +20,7 @@ full_precision = functools.partial(jax.default_matmul_precision, "highest")
 
 # For each kind of class: its protocol, the methods that meet it, and those that it may add.
 _CONTRACTS: dict[str, tuple[Any, tuple[str, ...], tuple[str, ...]]] = {
+    "segmenter": (plugins.Segmenter, ("__call__",), ()),
     "feature": (plugins.Feature, ("__call__",), ()),
     "transform": (plugins.Transform, ("transform",), ("fit", "sweep")),
     "metric": (plugins.Embeds | plugins.Compares, ("embed", "compare"), ("fit", "adapt", "sweep")),

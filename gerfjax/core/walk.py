@@ -18,10 +18,12 @@ from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 Size = tuple[int, int]  # rows, columns
 Picture: TypeAlias = UInt8[np.ndarray, "_rows _columns"]  # of any size, even within one list
 Pictures: TypeAlias = UInt8[np.ndarray, "frames rows columns"]
+Frame: TypeAlias = UInt8[np.ndarray, "_rows _columns 3"]  # of video, in RGB
 Numbers: TypeAlias = Int[np.ndarray, " frames"]  # each frame's place in its recording
 Rows: TypeAlias = Int[np.ndarray, " _rows"]  # of a table
 STILL = "no gait cycle: the clip is still, or its motion does not repeat"
 LABELS = ("subject", "walk", "view", "role", "probe_set")  # that every walk has, if only blank
+ROLES = ("train", "gallery", "probe")
 MAX_FRAMES = 20_000  # in one walk
 
 
@@ -45,17 +47,26 @@ class Clip:
     grey: Sequence[Picture] | None = None
     averaged: bool = False  # the only mask is a ready GEI
     short: bool = False  # and it was averaged over less than a cycle
-    segmented: bool = False  # by us, from video: free of specks, but a still shape may be a flaw
+    segmented: bool = False  # by us, from video, and so free of specks
     notes: tuple[Note, ...] = ()
 
 
 class Video(NamedTuple):
-    """Colour frames that are decoded as they are asked for."""
+    """RGB frames that are decoded as they are asked for."""
 
-    frames: Callable[[], Iterator[UInt8[np.ndarray, "rows columns 3"]]]
+    frames: Callable[[], Iterator[Frame]]
     fps: float
     first: int  # the number of the first frame
     seconds: float  # 0 if unknown
+    segmenter: Any = None  # a plugin or its name; None for background subtraction
+
+
+class Quality(NamedTuple):
+    """How like a whole body a walk's silhouettes are, from 0 to 1. Under ½ is ruined."""
+
+    score: float  # the median over its frames, with those that were left out
+    frames: Float[np.ndarray, " frames"]  # of those that it keeps
+    fault: str = ""  # why it is ruined
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +77,7 @@ class Walk:
         frames: 8-bit. Those that came aligned keep their height, which may be under that of `size`.
         numbers: Each frame's place in the recording, which shows any gaps.
         period: Frames in a cycle of two steps, or None if the motion does not repeat.
+        quality: `score`, a score for each of the `frames`, and any `fault`. None for a GEI.
 
     Examples:
         >>> walk = gerfjax.align(gerfjax.synthetic_walk(1))
@@ -82,6 +94,7 @@ class Walk:
     averaged: bool = False
     short: bool = False
     notes: tuple[Note, ...] = ()
+    quality: Quality | None = None
 
     @property
     def runs(self) -> list[slice]:
@@ -113,6 +126,8 @@ class Walk:
     @property
     def flaw(self) -> str | None:
         """Why nobody should be recognised by it. A walk from video was at least seen to travel."""
+        if self.quality and self.quality.fault:
+            return self.quality.fault
         if self.is_short:
             return f"{len(self.frames)} usable frames are less than a gait cycle; record more steps"
         if self.period is None and not self.averaged and self.grey is None:
@@ -158,13 +173,23 @@ class Recording(NamedTuple):
     load: Callable[[], Clip | Video | Walk]
     source: Source | None = None  # None for walks that are drawn, or in memory
 
+    def segmented_by(self, segmenter: Any) -> "Recording":
+        """The same, with that segmenter if it is a video."""
+
+        def load() -> Clip | Video | Walk:
+            loaded = self.load()
+            return loaded._replace(segmenter=segmenter) if isinstance(loaded, Video) else loaded
+
+        return self._replace(load=load)
+
 
 Recordings: TypeAlias = Sequence[Recording] | np.ndarray
 
 
-def runs_of(numbers: Numbers) -> list[slice]:
-    """The stretches of consecutive numbers."""
-    edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
+def runs_of(numbers: Numbers, gap: float = 0) -> list[slice]:
+    """The stretches of rising numbers in which at most `gap` are missing at a time."""
+    missing = np.diff(numbers) - 1
+    edges = [0, *(np.flatnonzero((missing < 0) | (missing > gap)) + 1).tolist(), len(numbers)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 

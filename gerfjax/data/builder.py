@@ -103,7 +103,7 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
         config, settings = self.builder_config.name, self._settings
         data = settings.data or (self.DATASET.layouts and str(dl_manager.manual_dir)) or None
         settings = dataclasses.replace(settings, dataset=f"{self.name}/{config}", data=data)
-        recordings, notes, _ = find_recordings(settings)
+        recordings, notes, *_ = find_recordings(settings).logged()
         template_size = settings.size or DEFAULT_SIZE
         gei = Step.of(FEATURES, "gei")
         readings = read_all(recordings, [] if config == SILHOUETTES else [gei], template_size)

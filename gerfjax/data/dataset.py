@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from gerfjax.core.errors import require, unknown
+from gerfjax.core.notes import MOST_LOGGED
 from gerfjax.core.registry import DATASETS
 from gerfjax.protocols.protocol import Protocol
 from gerfjax.reading import manifest, tree
+from gerfjax.reading.facing import facing_one_way
 from gerfjax.reading.layout import Found, Layout, in_order, match_layouts
-from gerfjax.reading.own import find_own, holds_energies
+from gerfjax.reading.own import find_own, images_are_walks
 from gerfjax.reading.records import read_records
 from gerfjax.settings import DEFAULT_FPS, Settings
 
@@ -67,7 +69,10 @@ def find_recordings(settings: Settings) -> Found:
     else:
         found = find_files(settings, dataset, fps)
     require(found.recordings, "The data holds no walks.")
-    return Found(in_order(found.recordings), found.notes)
+    recordings = in_order(found.recordings)
+    if settings.segmenter:
+        recordings = [one.segmented_by(settings.segmenter) for one in recordings]
+    return found._replace(recordings=recordings if dataset else facing_one_way(recordings))
 
 
 def data_path(settings: Settings, dataset: Dataset | None) -> Path:
@@ -84,13 +89,15 @@ def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found
         return manifest.read_manifest(path, fps)
     folders = list(tree.folders(path))
     if settings.pattern:
-        found = match_layouts(folders, [Layout(settings.pattern, holds_energies(folders))], fps)
+        layout = Layout(settings.pattern, images_are_walks(folders, settings.images))
+        found = match_layouts(folders, [layout], fps)
         expected = f"No path there ends like the pattern {settings.pattern}."
     elif dataset:
         found = match_layouts(folders, dataset.layouts, fps)
         expected = f"Those of {dataset.name} lie like {dataset.example}; if not, give --pattern."
     else:
-        found = find_own(folders, fps)
+        found = find_own(folders, images_are_walks(folders, settings.images), fps)
         expected = "Lay them out as subject/walk/frames, subject/video or subject/GEI."
-    require(found.recordings, f"{path} holds no walks. {expected}")
+    unread = "".join(f"\n{note}" for note in found.notes[:MOST_LOGGED] if not found.recordings)
+    require(found.recordings, f"{path} holds no walks. {expected}{unread}")
     return found

@@ -105,6 +105,6 @@ def training_recordings(settings: Settings) -> Found:
         recordings = found.recordings
         in_view = plan.with_view(recordings, settings.view or protocol.view)
         split = splits.Split(tuple({one.label.subject for one in in_view}), ())
-    chosen, notes, _ = plan.training_set(protocol, recordings, split, settings.view)
+    chosen, notes, *_ = plan.training_set(protocol, recordings, split, settings.view)
     require(chosen, "The data has no training subjects. Give a --split, or --protocol=all.")
-    return Found(chosen, found.notes + notes + alike_names(chosen), found.size)
+    return found._replace(recordings=chosen, notes=found.notes + notes + alike_names(chosen))

@@ -36,7 +36,7 @@ def extract(
     resolved = resolve(data=data, **settings)
     step = parse_feature(feature, resolved.set)
     out = new_file(resolved.out, overwrite) if resolved.out else None
-    recordings, notes, size = open_data(resolved)
+    recordings, notes, size, _ = open_data(resolved).logged()
     walks = Table.of_recordings(with_view(recordings, resolved.view))
     templates, more_notes = extract_all(walks, [step], size)
     log_notes(notes := notes + more_notes, "the array 'notes'")

@@ -70,7 +70,8 @@ def evaluate(data: Any = None, *, config: str | Path | None = None, **settings: 
             outcomes[name] = _outcome(name, keys[name], work, folder)
         except GerfjaxError as error:
             raise GerfjaxError(f"{name}: {error}") from error
-    results = Results(resolved, plan, outcomes, notes, _describe(resolved, plan, templates, notes))
+    description = _describe(resolved, plan, templates, notes, found.layout)
+    results = Results(resolved, plan, outcomes, notes, description)
     if folder:
         from gerfjax.evaluation.outputs import write_outputs  # plotting is slow to import
 
@@ -107,7 +108,9 @@ def _keep(
         logger.info("%s: its %s scores are not saved; --all_scores saves them", name, f"{count:,}")
 
 
-def _describe(settings: Settings, plan: Plan, templates: Table, notes: list[Note]) -> str:
+def _describe(
+    settings: Settings, plan: Plan, templates: Table, notes: list[Note], layout: str
+) -> str:
     def count(each_model: list[np.ndarray]) -> str:
         people = [len({*templates.subjects[rows]}) for rows in each_model]
         return f"{_span([*map(len, each_model)])} walks of {_span(people)} subjects"
@@ -121,7 +124,7 @@ def _describe(settings: Settings, plan: Plan, templates: Table, notes: list[Note
     each = f"For each of {len(plan.rounds)} models: " if len(plan.rounds) > 1 else ""
     source = f"{describe_source(settings)}{view}; protocol {protocol_name(settings)}"
     probes = count([one.probes for one in plan.rounds])
-    lines = [f"{source}: {protocol.summary}."]
+    lines = [f"{source}: {protocol.summary}.", layout]
     lines += [f"{each}Training: {training}. Gallery: {gallery}. Probes: {probes}.", bias_of(notes)]
     lines += [protocol.caveat, f"Paper: {protocol.source}" if protocol.published else ""]
     lines += [f"Note: {note.what}." for note in notes if note.kind == Kind.PROTOCOL]

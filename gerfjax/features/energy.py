@@ -127,10 +127,8 @@ def phases(
     require(0 < count <= 32, "phases needs a count of 1 to 32.")
     require(16 <= height <= 512, "phases needs a height of 16 to 512.")
     weights = np.full((count, len(walk.frames)), 1e-6)
-    for run in walk.runs if walk.period else ():
-        if walk.period and run.stop - run.start >= walk.period / 2:
-            steps = 2 * find_phase(walk.frames[run], walk.period)
-            weights[:, run] += temporal_deposit(steps, count)
+    if walk.period:
+        weights += np.nan_to_num(temporal_deposit(2 * find_phase(walk, walk.period), count))
     size = height, round(height * walk.size[1] / walk.size[0])
     return _sums_of(walk, weights / (255 * weights.sum(1, keepdims=True)), size)
 

@@ -60,8 +60,9 @@ class TwoPointGait:
         if self.frames == "grey" and walk.grey is None:
             raise UnusableWalkError("frames=grey needs video, and this is silhouettes")
         gap = max(round(period / FRAMES_PER_CYCLE), 1)
-        runs = [run for run in walk.runs if run.stop - run.start >= max(period / 2, gap + 1)]
-        phases = [find_phase(walk.frames[run], period)[::gap] for run in runs]
+        phase = find_phase(walk, period)
+        runs = [run for run in walk.runs if np.isfinite(phase[run]).sum() > gap]
+        phases = [phase[run][::gap] for run in runs]
         deposits = [temporal_deposit((p[:-1] + p[1:]) / 2, self.bins) for p in phases]
         # Walks end in mid-cycle. Dividing each bin by its own share is the paper's division by the
         # cycle's length, for any number of cycles. A bin that got nothing borrows the other step's.

@@ -1,5 +1,6 @@
 """Reading each recording once and computing every wanted feature of it."""
 
+import dataclasses
 import functools
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,8 +17,9 @@ from gerfjax.core.notes import Kind, Note
 from gerfjax.core.progress import track
 from gerfjax.core.step import Step, full_precision, in_float32
 from gerfjax.core.table import Table
-from gerfjax.core.walk import Clip, Recording, Size, Walk
+from gerfjax.core.walk import Clip, Recording, Size, Video, Walk
 from gerfjax.preprocessing.alignment import align
+from gerfjax.preprocessing.quality import quality_of
 from gerfjax.runtime.store import Store
 
 SHORT, HASHES = "is short", "frame hashes"  # with spaces, which no user's label has
@@ -48,15 +50,18 @@ def _odd_numbers(count: int) -> Int[np.ndarray, " count"]:
 
 
 def load_walk(recording: Recording, size: Size) -> Walk:
-    """A recording read, segmented if it is video, and aligned."""
+    """A recording read, segmented if it is video, aligned and judged."""
     loaded = recording.load()
-    if isinstance(loaded, Walk):
-        return loaded.at_size(size)
     if isinstance(loaded, Clip):
         return align(loaded, size)
-    from gerfjax.preprocessing.passes import video_walk  # SciPy's graphs are slow to import
+    if isinstance(loaded, Video):
+        from gerfjax.preprocessing.passes import video_walk  # SciPy's graphs are slow to import
 
-    return video_walk(loaded, size)
+        return video_walk(loaded, size)
+    # With pictures but no quality, it was made from boxes and has no true silhouettes.
+    if not (loaded.quality or loaded.averaged) and loaded.grey is None:
+        loaded = dataclasses.replace(loaded, quality=quality_of(loaded.frames))
+    return loaded.at_size(size)
 
 
 def template_of(feature: Step, walk: Walk) -> Any:

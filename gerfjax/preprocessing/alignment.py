@@ -12,7 +12,9 @@ from gerfjax.core.notes import Kind, Note
 from gerfjax.core.walk import Clip, Picture, Pictures, Size, Walk, spans
 from gerfjax.preprocessing.body import body_boxes
 from gerfjax.preprocessing.heading import headings
-from gerfjax.preprocessing.warping import Placed, walk_of, warp
+from gerfjax.preprocessing.period import find_period
+from gerfjax.preprocessing.quality import judged
+from gerfjax.preprocessing.warping import Placed, face_left, warp
 from gerfjax.settings import DEFAULT_SIZE
 
 SHOULDERS = 0.25  # of the height. Centring on what is above keeps bags from moving the body.
@@ -23,7 +25,7 @@ MIN_HEIGHT = 16  # pixels
 def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
     """Scales each body to one height, centres its head and shoulders, and faces it left.
 
-    Blank frames, bodies cut by the frame's edge and fragments are left out, with a note.
+    Blank frames, bodies cut by the frame's edge and ruined shapes are left out, with a note.
 
     Args:
         clip: The masks as recorded.
@@ -44,8 +46,9 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
         boxes = np.hstack([np.zeros_like(shapes), shapes[:, ::-1]])
         faults = {"blank": ~_any_body(bodies)}
     else:
-        boxes = body_boxes(clip.masks, clip.segmented)
-        pairs = zip(clip.masks, boxes.tolist(), strict=True)
+        masks = clip.masks if clip.segmented else _hardened(clip.masks)
+        boxes = body_boxes(masks, clip.segmented)
+        pairs = zip(masks, boxes.tolist(), strict=True)
         bodies = [mask[y : y + h, x : x + w] for mask, (x, y, w, h) in pairs]
         faults = _faults(boxes, shapes)
     kept = _unmarked(faults)
@@ -56,8 +59,6 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
     if heading is not None:
         faults["standing or turning"] = np.isin(np.arange(len(bodies)), kept[heading == 0])
         kept, heading = _unmarked(faults), heading[heading != 0]
-    elif clip.segmented:
-        raise UnusableWalkError("nobody walks across the scene")
     rows = int(min(size[0], heights[kept].max()) if is_cropped else size[0])
     shape = rows, round(rows * size[1] / size[0])
     in_boxes = Placed(centres[kept], 0 * tops[kept], heights[kept])
@@ -66,13 +67,25 @@ def align(clip: Clip, size: Size = DEFAULT_SIZE) -> Walk:
     if clip.grey is not None:
         in_scene = Placed(places[kept], tops[kept], heights[kept])
         grey = warp(_chosen(clip.grey, kept), in_scene, shape)
-    walk = walk_of(frames, grey, heading, numbers[kept], clip.fps, size)
+    face_left(frames, grey, heading, numbers[kept])
     notes = tuple(
         Note("", f"frames left out, {reason}: {spans(numbers[marked])}", Kind.ROUTINE)
         for reason, marked in faults.items()
         if marked.any()
     )
-    return dataclasses.replace(walk, notes=clip.notes + notes)
+    walk = judged(Walk(frames, numbers[kept], clip.fps, None, size, grey, notes=clip.notes + notes))
+    period = find_period(walk.frames, walk.numbers, walk.fps)
+    if clip.segmented and heading is None and period is None:
+        raise UnusableWalkError("nobody walks across the scene")
+    return dataclasses.replace(walk, period=period)
+
+
+def _hardened(masks: Sequence[Picture] | Pictures) -> Sequence[Picture] | Pictures:
+    """Soft edges cut at half height, so that their faint fringe does not make the body taller."""
+    samples = masks[:: max(len(masks) // 4, 1)]
+    if not any(cv2.countNonZero(cv2.inRange(mask, 1, 127)) for mask in samples):
+        return masks
+    return [cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1] for mask in masks]
 
 
 def _chosen(

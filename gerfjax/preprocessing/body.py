@@ -10,6 +10,8 @@ Box = tuple[int, int, int, int]  # left, top, width, height
 
 PIECE = 0.012  # of the largest piece's box: anything smaller is a speck
 REACH = 0.15  # of the body's height: how far a head or a foot may lie from the rest
+SMALLEST_BODY = 0.15  # of a video frame's shorter side
+STACKED = 0.8  # of its height: the gap that clothes like the background can leave in a body
 
 
 def body_boxes(
@@ -51,3 +53,24 @@ def join_pieces(pieces: list[Box], stacked: float = REACH) -> Box:
             left, top = min(left, x), min(top, y)
             right, bottom = max(right, x + width), max(bottom, y + height)
     return left, top, right - left, bottom - top
+
+
+def bodies_in(mask: UInt8[np.ndarray, "rows columns"], smallest: float) -> list[tuple[Box, int]]:
+    """The boxes and areas of up to two groups of pieces that are tall enough, the larger first."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    boxes = map(cv2.boundingRect, contours)
+    pieces = [box for box in boxes if 3 * box[3] > box[2] or box[3] > smallest / 3]
+    bodies: list[tuple[Box, int]] = []
+    while pieces and len(bodies) < 2:
+        left, _, width, height = box = join_pieces(pieces, STACKED)
+        if height < smallest:
+            break
+        bodies.append((box, cv2.countNonZero(mask[window_of(box)])))
+        pieces = [piece for piece in pieces if not left <= piece[0] + piece[2] / 2 <= left + width]
+    return sorted(bodies, key=lambda body: -body[1])
+
+
+def window_of(box: Sequence[int]) -> tuple[slice, slice]:
+    """The index of a box's pixels."""
+    left, top, width, height = box
+    return np.s_[top : top + height, left : left + width]

@@ -8,7 +8,8 @@ from scipy.signal import savgol_filter
 from gerfjax.core.errors import require
 from gerfjax.core.walk import Size, Walk
 from gerfjax.preprocessing.heading import headings
-from gerfjax.preprocessing.warping import Placed, walk_of, warp
+from gerfjax.preprocessing.period import find_period
+from gerfjax.preprocessing.warping import Placed, face_left, warp
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 
 MOVED = 15  # grey levels
@@ -53,4 +54,5 @@ def walk_from_boxes(
     where, numbers = Placed(left + width / 2, top, height), np.arange(len(frames))
     heading = headings(where.centres, height, numbers, fps)
     bodies, pictures = warp(masks, where, size), warp(list(grey), where, size)
-    return walk_of(bodies, pictures, heading, numbers, fps, size)
+    face_left(bodies, pictures, heading, numbers)
+    return Walk(bodies, numbers, fps, find_period(bodies, numbers, fps), size, pictures)

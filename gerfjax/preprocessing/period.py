@@ -3,31 +3,35 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from gerfjax.core.walk import Pictures
+from gerfjax.core.walk import Numbers, Pictures, Walk, runs_of
 
 SHORTEST_STEP, LONGEST_STEP, LONGEST_CYCLE = 0.28, 0.95, 2.2  # seconds
 SHORTEST_CYCLE = 0.7  # seconds. From there to the longest step, a repeat could be either.
 WINDOW = 8.0  # seconds of a walk that are enough to tell its period
+PERIOD_GAP, PHASE_GAP = 1.0, 0.3  # seconds that may be missing within a stretch
 MIN_CORRELATION, MIN_RISE = 0.1, 0.2  # at a peak, or from the trough before it
 MIN_MOTION = 0.002  # variance over time of the mean pixel, for frames in [0, 1]
 MIN_SWING = 0.01  # of the legs' spread over a step, in body heights
 LANDING = 1.75  # the soles' swing once a step over that twice: about 3.5 from the side
 
 
-def find_period(frames: Pictures, fps: float) -> float | None:
+def find_period(frames: Pictures, numbers: Numbers, fps: float) -> float | None:
     """Frames per cycle of two steps, or None if the legs are still or never repeat.
 
     The first strong peak of the legs' normalised autocorrelation is a step if they are seen from
     the side, where left looks like right. From other angles it is the whole cycle.
     """
-    frames, stride = frames[: round(WINDOW * fps)], max(frames.shape[1] // 32, 1)
+    longest = max(runs_of(numbers, PERIOD_GAP * fps), key=lambda run: run.stop - run.start)
+    times = numbers[longest] - numbers[longest.start]
+    times = times[times < round(WINDOW * fps)]
+    frames, stride = frames[longest][: len(times)], max(frames.shape[1] // 32, 1)
     legs = frames[:, frames.shape[1] // 2 :: stride, ::stride]
     signal = legs.reshape(len(legs), -1) / np.float32(255)
     signal -= signal.mean(0)
-    lags = min(round(LONGEST_CYCLE * fps), len(signal) - max(round(0.15 * fps), 2))
+    lags = min(round(LONGEST_CYCLE * fps), int(times[-1]) + 1 - max(round(0.15 * fps), 2))
     if lags < 3 or np.vdot(signal, signal) < MIN_MOTION * signal.size:
         return None
-    score = autocorrelation(signal, lags + 1)
+    score = autocorrelation(signal, times, lags + 1)
     if score[_peaks(score, fps)].max(initial=0) < MIN_CORRELATION:
         # Someone who nears the camera changes so much that a repeat only stands out of its trough.
         rise = score - np.minimum.accumulate(score)
@@ -35,7 +39,8 @@ def find_period(frames: Pictures, fps: float) -> float | None:
     if not len(peaks := _peaks(score, fps)):
         return None
     first = int(peaks[np.argmax(score[peaks] >= 0.4 * score[peaks].max())])
-    if first > LONGEST_STEP * fps or (first > SHORTEST_CYCLE * fps and not _is_step(frames, first)):
+    may_be_cycle = first > SHORTEST_CYCLE * fps
+    if first > LONGEST_STEP * fps or (may_be_cycle and not _is_step(frames, times, first)):
         return _summit(score, first)
     # Off the side, one step looks longer than the other.
     if len(doubles := peaks[np.abs(peaks - 2 * first) <= 0.6 * first]):
@@ -48,10 +53,10 @@ def _peaks(score: Float[np.ndarray, " lags"], fps: float) -> Int[np.ndarray, " p
     return peaks[peaks >= SHORTEST_STEP * fps]
 
 
-def _is_step(frames: Pictures, lag: int) -> bool:
+def _is_step(frames: Pictures, times: Numbers, lag: int) -> bool:
     """Whether the legs open, and a foot lands, once in so many frames and not twice."""
-    window, height = np.hanning(len(frames)), frames.shape[1]
-    waves = 2 * window * np.exp(-2j * np.pi * np.outer([1, 2], np.arange(len(frames))) / lag)
+    window, height = np.hanning(times[-1] + 1)[times], frames.shape[1]
+    waves = 2 * window * np.exp(-2j * np.pi * np.outer([1, 2], times) / lag)
 
     def amplitudes(signals: np.ndarray) -> Float[np.ndarray, " 2"]:
         return np.linalg.norm(waves @ (signals - signals.mean(0)), axis=1) / window.sum()
@@ -70,15 +75,16 @@ def leg_spread(frames: Pictures) -> Float[np.ndarray, " frames"]:
 
 
 def autocorrelation(
-    signal: Float[np.ndarray, "frames pixels"], lags: int
+    signal: Float[np.ndarray, "frames pixels"], times: Numbers, lags: int
 ) -> Float[np.ndarray, " lags"]:
-    """Σ x(t)·x(t + lag) over the frames that overlap, divided by the norms of the two parts."""
+    """Σ x(t)·x(t + lag) over the pairs of frames that there are, over the norms of both parts."""
     products = signal @ signal.T
-    energy = np.concatenate([[0], np.cumsum(products.diagonal(), dtype=np.float64)])
-    time, lag = np.arange(len(signal)), np.arange(lags)
-    sums = np.bincount(np.abs(time[:, None] - time).ravel(), products.ravel())[:lags]
-    norms = np.sqrt(energy[len(signal) - lag] * (energy[-1] - energy[lag]) + 1e-12)
-    return sums / (1 + (lag > 0)) / norms  # the sums hold each pair of frames both ways round
+    earlier, later = np.nonzero(times[:, None] <= times)
+    apart, energy = times[later] - times[earlier], products.diagonal()
+    terms = products[earlier, later], energy[earlier], energy[later]
+    sums, before, after = (np.bincount(apart, term, lags)[:lags] for term in terms)
+    known = np.flatnonzero(np.bincount(apart)[:lags])
+    return np.interp(np.arange(lags), known, (sums / np.sqrt(before * after + 1e-12))[known])
 
 
 def _summit(score: Float[np.ndarray, " lags"], peak: int) -> float:
@@ -88,23 +94,34 @@ def _summit(score: Float[np.ndarray, " lags"], peak: int) -> float:
     return round(float(summit) * 256) / 256  # exact in float32, as a prepared dataset keeps it
 
 
-def find_phase(frames: Pictures, period: float) -> Float[np.ndarray, " frames"]:
-    """Cycles since a widest stride, for consecutive frames. Which leg leads cannot be told.
+def find_phase(walk: Walk, period: float) -> Float[np.ndarray, " frames"]:
+    """Cycles since a widest stride; NaN in stretches of under a step.
 
     The spread of the legs is demodulated at the step frequency over a few cycles, so the phase
-    follows a pace that drifts.
+    follows a pace that drifts. Which leg leads cannot be told.
     """
-    spread, steady = leg_spread(frames), np.arange(len(frames)) / period
+    phase, spread = np.full(len(walk.frames), np.nan), leg_spread(walk.frames)
+    for run in runs_of(walk.numbers, PHASE_GAP * walk.fps):
+        if run.stop - run.start >= period / 2:
+            times = walk.numbers[run] - walk.numbers[run.start]
+            phase[run] = _demodulated(spread[run], times, period)
+    return phase
+
+
+def _demodulated(
+    spread: Float[np.ndarray, " frames"], times: Numbers, period: float
+) -> Float[np.ndarray, " frames"]:
     reach = round(3 * period)
     window = np.hanning(2 * reach + 1)
 
-    def nearby(values: np.ndarray) -> np.ndarray:
-        return np.convolve(values, window)[reach:-reach] / weight
+    def around(values: np.ndarray) -> np.ndarray:
+        with_gaps = np.zeros(times[-1] + 1, values.dtype)
+        with_gaps[times] = values
+        return np.convolve(with_gaps, window)[reach + times]
 
-    weight = np.convolve(np.ones(len(frames)), window)[reach:-reach]
-    carrier = np.exp(-4j * np.pi * steady)
-    swing = nearby(spread * carrier) - nearby(spread) * nearby(carrier)
-    return steady + np.unwrap(np.angle(swing)) / (4 * np.pi)
+    carrier, weight = np.exp(-4j * np.pi * times / period), around(np.ones(len(times)))
+    swing = around(spread * carrier) - around(spread) * around(carrier) / weight
+    return times / period + np.unwrap(np.angle(swing)) / (4 * np.pi)
 
 
 def temporal_deposit(

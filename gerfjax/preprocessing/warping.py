@@ -8,9 +8,8 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gerfjax.core.walk import Numbers, Picture, Pictures, Size, Walk, runs_of
+from gerfjax.core.walk import Numbers, Picture, Pictures, Size
 from gerfjax.preprocessing.heading import feet_head_right
-from gerfjax.preprocessing.period import find_period
 
 
 class Placed(NamedTuple):
@@ -62,21 +61,16 @@ def _shift(
     return np.ascontiguousarray(flat.reshape(windows.shape)[..., :-1])
 
 
-def walk_of(
+def face_left(
     frames: Pictures,
     grey: Pictures | None,
     heading: Int[np.ndarray, " frames"] | None,
     numbers: Numbers,
-    fps: float,
-    size: Size,
-) -> Walk:
+) -> None:
     """Mirrors, in place, the frames that head right. Without headings, the feet tell."""
-    runs = runs_of(numbers)
     if heading is None:
         heading = np.full(len(frames), int(feet_head_right(frames, numbers)))
     for stack in (frames,) if grey is None else (frames, grey):
         if len(rightward := stack[heading > 0]):
             mirrored = cv2.flip(rightward.reshape(-1, stack.shape[2]), 1)
             stack[heading > 0] = mirrored.reshape(rightward.shape)
-    period = find_period(frames[max(runs, key=lambda run: run.stop - run.start)], fps)
-    return Walk(frames, numbers, fps, period, size, grey)

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from gerfjax.core.errors import GerfjaxError, first_few, require, unknown
 from gerfjax.core.notes import Note
-from gerfjax.core.walk import Clip, Label, Recording, Source, Video, folded_name
+from gerfjax.core.walk import ROLES, Clip, Label, Recording, Source, Video, folded_name
 from gerfjax.reading import text
-from gerfjax.reading.layout import Found, load_leaf, real_path
+from gerfjax.reading.layout import Found, example
+from gerfjax.reading.leaves import load_leaf, real_path
 from gerfjax.reading.single import single_leaf
 
 COLUMNS = ("path", "subject", "role", "probe_set", "view", "first", "last", "fps")
-ROLES = ("train", "gallery", "probe")
 SUFFIXES = (".csv", ".tsv", ".txt")
 
 
@@ -37,7 +37,8 @@ def read_manifest(path: Path, fps: float) -> Found:
     cause = f"{first_few(roleless, 2)} have no role, but other rows do"
     require(len(roleless) in (0, len(recordings)), f"{path}: {cause}. Give every row one.")
     _check_spelling({one.label.subject for one in recordings}, path)
-    return Found(_under_listed_folders(recordings), notes)
+    layout = example("row", Path(recordings[0].where).name, recordings[0].label)
+    return Found(_under_listed_folders(recordings), notes, layout=layout)
 
 
 def _under_listed_folders(recordings: list[Recording]) -> list[Recording]:

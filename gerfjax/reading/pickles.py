@@ -1,4 +1,4 @@
-"""OpenGait's pickles, read without running anything that they name."""
+"""Pickles of NumPy arrays, such as OpenGait's, read without running anything that they name."""
 
 import io
 import pickle
@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 
 from gerfjax.core.errors import GerfjaxError, UnusableWalkError
+from gerfjax.reading import images
 
+_NUMPY = ("_reconstruct", "_frombuffer", "ndarray", "dtype", "scalar")
+_BYTES = (("_codecs", "encode"), ("__builtin__", "bytes"))  # as protocols before 3 spell them
+MOST_DEPTH, MOST_KEYS = 2, 256  # of dicts
 _NUMERIC = re.compile(r"b1|[ui][1248]|f[248]")
 
 
@@ -35,9 +39,8 @@ class _Unpickler(pickle._Unpickler):
     dispatch = pickle._Unpickler.dispatch.copy()
 
     def find_class(self, module: str, name: str) -> Any:
-        is_array = name in ("_reconstruct", "_frombuffer", "ndarray", "dtype")
-        is_encoder = (module, name) == ("_codecs", "encode")
-        if is_encoder or (module.split(".")[0] == "numpy" and is_array):
+        is_bytes = (module, name) in _BYTES
+        if is_bytes or (module.split(".")[0] == "numpy" and name in _NUMPY):
             return type(name, (_Inert,), {})  # a fresh class, since a pickle can alter one
         raise RefusedPickleError(
             f"refused: the pickle asks for {module}.{name}, and only NumPy arrays are admitted. "
@@ -51,28 +54,51 @@ class _Unpickler(pickle._Unpickler):
     dispatch[pickle.BYTEARRAY8[0]] = load_bytearray8  # type: ignore[assignment]
 
 
-def load_array(data: bytes) -> np.ndarray:
-    """The numeric array in a pickle, rebuilt from its shape, type and bytes."""
-    try:
-        loaded = _Unpickler(io.BytesIO(data)).load()
-        return np.stack([*map(_rebuild, loaded)]) if isinstance(loaded, list) else _rebuild(loaded)
-    except GerfjaxError:
-        raise
-    except Exception as error:  # a damaged pickle can raise nearly anything
-        raise UnusableWalkError(
-            "not a whole pickle of one numeric NumPy array; copy or make it again"
-        ) from error
+def load_arrays(data: bytes) -> dict[str, Any]:
+    """The `named_arrays` of a pickle, each rebuilt from its shape, type and bytes."""
+    return named_arrays(_Unpickler(io.BytesIO(data), encoding="latin1").load())
 
 
-def _rebuild(array: _Inert) -> np.ndarray:
+def named_arrays(loaded: Any, name: str = "", depth: int = 0) -> dict[str, Any]:
+    """Each numeric array or list of them, by its keys in any dicts. The rest is passed over."""
+    if isinstance(loaded, dict) and depth < MOST_DEPTH:
+        if len(loaded) > MOST_KEYS:
+            raise UnusableWalkError(f"it has over {MOST_KEYS} entries; save one walk in it")
+        parts = (
+            named_arrays(one, f"{name}/{key}".lstrip("/"), depth + 1) for key, one in loaded.items()
+        )
+        return {key: array for part in parts for key, array in part.items()}
+    loaded = _rebuilt(loaded)
+    if isinstance(loaded, np.ndarray) and loaded.dtype.kind != "O":
+        return {name: loaded} if loaded.dtype.kind in "buif" else {}
+    if isinstance(loaded, list | tuple | np.ndarray):
+        images.check_size(max(len(loaded), 1), 1)
+        frames = [*map(_rebuilt, loaded)]
+        if frames and all(isinstance(frame, np.ndarray) for frame in frames):
+            images.check_size(1, 1, sum(frame.nbytes for frame in frames))
+            return {name: frames}
+    return {}
+
+
+def _rebuilt(array: Any) -> Any:
+    """What a stand-in for an array stands for: numbers, or a list of its objects."""
+    if type(array).__name__ not in ("_reconstruct", "_frombuffer"):
+        return array
+    axes: Any = None
     if array.state is None:  # protocol 5
-        data, dtype, shape, order = array.arguments[:4]
+        data, dtype, shape, order, *more = array.arguments
+        axes = more[0] if more else None
     else:
         _, shape, dtype, is_fortran, data = array.state
         order = "F" if is_fortran else "C"
-    if isinstance(data, _Inert):  # protocol 2 spells bytes as text
-        data = data.arguments[0].encode("latin1")
     code, byte_order = dtype.arguments[0], dtype.state[1]
     if not (_NUMERIC.fullmatch(code) and byte_order in "<>|="):
-        raise TypeError(code)
-    return np.frombuffer(data, byte_order + code).reshape(shape, order=order)
+        return data if isinstance(data, list) else None
+    if isinstance(data, _Inert):
+        data = data.arguments[0] if data.arguments else b""
+    if isinstance(data, str):  # old protocols write each byte as the character of that number
+        data = data.encode("latin1")
+    values = np.frombuffer(data, byte_order + code)
+    if axes is not None:  # NumPy 2.4 keeps a transposed array as it lies
+        return values.reshape(shape).transpose(axes)
+    return values.reshape(shape, order=order)

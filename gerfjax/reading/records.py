@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gerfjax.core.errors import require, unknown
-from gerfjax.core.walk import LABELS, Clip, Label, Recording, Walk
-from gerfjax.reading import images
-from gerfjax.reading.manifest import ROLES
+from gerfjax.core.walk import LABELS, ROLES, Clip, Label, Recording, Walk
+from gerfjax.reading.energies import energy_clip
+from gerfjax.reading.stacks import array_clip
 
 Record = Mapping[str, Any]
 CONTENT = ("frames", "gei", "numbers", "fps", "period", "short")  # any other field is a label
@@ -71,11 +71,11 @@ def load_record(record: Record, fps: float) -> Clip | Walk:
     if isinstance(ready := record.get("frames"), Clip | Walk):
         return ready
     if "frames" not in record:
-        clip = images.energy_clip(np.asarray(record["gei"]))
+        clip = energy_clip(np.asarray(record["gei"]))
         return dataclasses.replace(clip, short=bool(record.get("short", False)))
     frames, fps = np.asarray(record["frames"]), float(record.get("fps", fps))
     if "period" not in record:
-        return images.array_clip(frames, fps)
+        return array_clip(frames, fps)
     numbers: Sequence[int] = record.get("numbers", range(len(frames)))
     return Walk(frames, np.asarray(numbers), fps, float(record["period"]) or None)
 

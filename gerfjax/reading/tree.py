@@ -12,6 +12,7 @@ import io
 import lzma
 import os
 import re
+import stat
 import sys
 import tarfile
 import tempfile
@@ -25,6 +26,7 @@ from typing import IO, Any, NamedTuple
 
 from gerfjax.core.errors import GerfjaxError, require
 from gerfjax.core.walk import natural_order
+from gerfjax.reading import links
 
 MAX_NESTING = 3  # archives within archives
 MAX_DEPTH = 32  # folders within folders
@@ -48,6 +50,7 @@ class Folder(NamedTuple):
     read: Callable[[str], bytes]
     where: str
     path: Path | None = None  # if it is on disk
+    broken_links: tuple[str, ...] = ()
 
 
 def folders(path: Path) -> Iterator[Folder]:
@@ -82,9 +85,13 @@ def _on_disk(path: Path, parts: tuple[str, ...], above: frozenset[Path]) -> Iter
     with os.scandir(path) as scan:
         entries = [entry for entry in scan if not _CLUTTER.fullmatch(entry.name)]
     inner = {entry.name for entry in entries if entry.is_dir() or is_archive(entry.name)}
-    names = [entry.name for entry in entries if entry.name not in inner]
-    if names or not inner:
-        yield disk_folder(path, parts, names)
+    broken = [e.name for e in entries if e.is_symlink() and not (e.is_dir() or e.is_file())]
+    inner -= {*broken}
+    names = [
+        entry.name for entry in entries if entry.name not in inner and entry.name not in broken
+    ]
+    if names or broken or not inner:
+        yield disk_folder(path, parts, names)._replace(broken_links=tuple(broken))
     for name in sorted(inner, key=natural_order):
         if (path / name).is_dir():
             yield from _on_disk(path / name, (*parts, _tidy(name)), above | {real})
@@ -116,7 +123,8 @@ class _Archive:
         require(nesting <= MAX_NESTING, too_deep)
         tree: dict[tuple[str, ...], dict[str, Any]] = collections.defaultdict(dict)
         with self._reporting_damage():
-            for name, key, size in self._index():
+            members, broken = links.followed(self._index())
+            for name, key, size in members:
                 self._budget[0] -= size or 0
                 self._check_size(0 if self._budget[0] >= 0 else self._limit + 1)
                 head, _, last = name.replace("\\", "/").rpartition("/")
@@ -126,12 +134,20 @@ class _Archive:
                     files = tree[folder]
                     if size is not None and not _CLUTTER.fullmatch(last):
                         files[sys.intern(last)] = key, size
+        dangling = collections.defaultdict(list)
+        for head, _, last in (name.rpartition("/") for name in broken):
+            if (folder := _split(head)) is not None:
+                tree.setdefault(folder, {})
+                dangling[folder].append(last)
         parents = {folder[:depth] for folder in tree for depth in range(len(folder))}
         for folder, files in tree.items():
             where = "/".join((self.where, *folder))
             names = tuple(name for name in files if not is_archive(name))
-            if names or not (files or folder in parents):
-                yield Folder((*parts, *folder), names, functools.partial(self._read, files), where)
+            if names or folder in dangling or not (files or folder in parents):
+                read = functools.partial(self._read, files)
+                yield Folder(
+                    (*parts, *folder), names, read, where, None, (*dangling.get(folder, ()),)
+                )
             for name in sorted(files.keys() - names, key=natural_order):
                 source = functools.partial(self._extract, *files[name])
                 inner = _Archive(f"{where}/{name}", source, self._budget)
@@ -139,8 +155,7 @@ class _Archive:
                     (*parts, *folder, _tidy(_ARCHIVE.sub("", name))), nesting + 1
                 )
 
-    def _index(self) -> Iterator[tuple[str, Any, int | None]]:
-        """Each member's name, the key to read it by, and its size or None for a folder."""
+    def _index(self) -> Iterator[links.Member | links.Link]:
         stream = _opened(self)
         if isinstance(stream, zipfile.ZipFile):
             for info in stream.infolist():
@@ -149,13 +164,23 @@ class _Archive:
                     f"{self.where} is encrypted. Unpack it with the password from its publisher "
                     f"(7z x {Path(self.where).name} asks for it), and give the unpacked folder.",
                 )
-                yield info.filename, info, None if info.is_dir() else info.file_size
+                if stat.S_ISLNK(info.external_attr >> 16):
+                    target = os.fsdecode(stream.open(info).read(4096))
+                    yield links.Link.relative(info.filename, target)
+                else:
+                    yield links.Member(
+                        info.filename, info, None if info.is_dir() else info.file_size
+                    )
             return
         stream.seek(0)
         with tarfile.open(fileobj=stream, mode="r:") as tar:
             for member in tar:
                 if member.isfile() or member.isdir():
-                    yield member.name, member.offset_data, member.size if member.isfile() else None
+                    size = member.size if member.isfile() else None
+                    yield links.Member(member.name, member.offset_data, size)
+                elif member.issym() or member.islnk():
+                    link = links.Link.relative if member.issym() else links.Link
+                    yield link(member.name, member.linkname)
             stream.seek(tar.offset)
         if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise EOFError("it stops before its end mark")  # tarfile takes that for the end

@@ -1,4 +1,4 @@
-"""Video files as a stream of small upright frames at a steady rate."""
+"""Video files as a stream of small frames, as a player would show them."""
 
 import io
 import math
@@ -8,17 +8,25 @@ from typing import Any
 
 import av
 import numpy as np
-from jaxtyping import UInt8
+from av.filter import Graph
+from av.sidedata.sidedata import Type
+from av.video.reformatter import VideoReformatter
 
 from gerfjax.core.errors import UnusableWalkError
-from gerfjax.core.walk import Video
+from gerfjax.core.walk import Frame, Video
+from gerfjax.reading import images
+from gerfjax.reading.clock import clock_of, steady
 
 SHORT_SIDE = 240  # pixels. A body half that high still fills a template.
 MAX_FPS = 35.0  # faster video is thinned
 MAX_ASPECT = 4.0
 # Playlists and scripts, which FFmpeg also opens, could name other files or the network.
-_CONTAINERS = {"format_whitelist": "avi,mov,matroska,mpeg,mpegts,asf", "protocol_whitelist": "file"}
-
+_CONTAINERS = {
+    "format_whitelist": "avi,mov,matroska,mpeg,mpegts,asf,flv,ogg,mxf,dv,yuv4mpegpipe",
+    "protocol_whitelist": "file",
+}
+_MATRICES = (0, 1, 2, 4, 5, 6, 7, 9)  # of colour, by FFmpeg's numbers, that its scaler converts
+_UNSPECIFIED = 2
 
 # Before version 19, which Python 3.11 cannot have, PyAV stops at a tag that is not UTF-8.
 _LENIENT: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -27,11 +35,7 @@ _LENIENT: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0
 def open_video(source: Path | bytes, span: range | None = None) -> Video:
     """`span` picks frames, counted from 1."""
     with _open(source) as container:
-        stream = container.streams.video[0]
-        rate = float(stream.average_rate or stream.guessed_rate or 0)
-        seconds = container.duration / av.time_base if container.duration else 0
-    if not 4 <= rate <= 1000:
-        raise UnusableWalkError(f"the video has {rate:g} frames a second; gait needs at least 4")
+        rate, seconds = clock_of(container, _best_stream(container))
     step = math.ceil(rate / MAX_FPS)
     first = -(-max(span.start - 1, 0) // step) + 1 if span else 1
     return Video(lambda: _frames(source, rate, step, span), rate / step, first, seconds)
@@ -40,30 +44,37 @@ def open_video(source: Path | bytes, span: range | None = None) -> Video:
 def _open(source: Path | bytes) -> Any:
     try:
         file = io.BytesIO(source) if isinstance(source, bytes) else str(source.resolve())
-        container = av.open(file, "r", container_options=_CONTAINERS, **_LENIENT)
+        limit = {"max_pixels": str(images.MAX_PIXELS)}  # opening decodes a frame
+        return av.open(file, "r", options=limit, container_options=_CONTAINERS, **_LENIENT)
     except av.FFmpegError as error:
         raise UnusableWalkError(
             "the video cannot be opened: it is cut off, damaged or no video; copy it again"
         ) from error
-    if not container.streams.video or container.streams.video[0].codec_context is None:
-        container.close()
+
+
+def _best_stream(container: Any) -> Any:
+    """As FFmpeg chooses it, which passes over a cover or a thumbnail."""
+    stream = container.streams.best("video") if container.streams.video else None
+    if stream is None or stream.codec_context is None:
         raise UnusableWalkError("the file holds no video that can be decoded; export it as MP4")
-    return container
+    images.check_size(1, stream.codec_context.width * stream.codec_context.height)
+    return stream
 
 
-def _frames(
-    source: Path | bytes, rate: float, step: int, span: range | None
-) -> Iterator[UInt8[np.ndarray, "rows columns 3"]]:
+def _frames(source: Path | bytes, rate: float, step: int, span: range | None) -> Iterator[Frame]:
     with _open(source) as container:
-        stream = container.streams.video[0]
-        shrink, size = av.video.reformatter.VideoReformatter(), None
-        for index, frame in enumerate(_steady(container, stream, rate)):
+        stream = _best_stream(container)
+        stream.codec_context.options = {"max_pixels": str(images.MAX_PIXELS)}
+        stream.thread_type = "AUTO"
+        scalers, size, matrix = (VideoReformatter(), VideoReformatter()), None, None
+        for index, frame in enumerate(steady(container, stream, rate)):
+            if size is None:
+                size = _working_size(frame, float(stream.sample_aspect_ratio or 1))
+                matrix = frame.side_data.get(Type.DISPLAYMATRIX)
             if span and index + 1 >= span.stop:
                 return
             if index % step == 0 and (not span or index + 1 in span):
-                size = size or _working_size(frame, float(stream.sample_aspect_ratio or 1))
-                image = shrink.reformat(frame, *size, "bgr24", interpolation="AREA").to_ndarray()
-                yield np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
+                yield np.ascontiguousarray(_displayed(_picture(frame, size, *scalers), matrix))
 
 
 def _working_size(frame: Any, pixel_aspect: float) -> tuple[int, int]:
@@ -72,30 +83,41 @@ def _working_size(frame: Any, pixel_aspect: float) -> tuple[int, int]:
         shape = f"{frame.width}×{frame.height}"
         raise UnusableWalkError(f"frames of {shape} are too small or too narrow")
     scale = min(1, SHORT_SIDE / min(sides))
-    return round(sides[0] * scale), round(sides[1] * scale)
+    if scale == 1:
+        return round(sides[0]), round(sides[1])
+    return 2 * round(sides[0] * scale / 2), 2 * round(sides[1] * scale / 2)
 
 
-def _steady(container: Any, stream: Any, rate: float) -> Iterator[Any]:
-    """One frame for each tick. Phones vary their rate, so some are repeated or dropped."""
-    ticks, packets, start, reached = 0, 0, None, 0.0
-    try:
-        for packet in container.demux(stream):
-            packets += packet.size > 0
-            for frame in packet.decode():
-                time = ticks / rate if frame.time is None else frame.time
-                start = time if start is None else start
-                reached = max(reached, time - start + 1 / rate)
-                behind = (time - start) * rate - ticks
-                # Timestamps out of order, as in AVI with B-frames, stay within a few ticks.
-                missing = 0 if behind < 0 else min(round(behind), round(rate))
-                repeats = 1 if abs(behind) < 2.5 else missing
-                yield from [frame] * repeats
-                ticks += repeats
-    except av.FFmpegError as error:
-        raise UnusableWalkError(
-            f"the video is damaged or cut off after {reached:.1f} s; copy it again"
-        ) from error
-    declared = stream.frames / rate or (container.duration or 0) / av.time_base - 1
-    if not ticks or (reached < 0.97 * declared and packets < 0.97 * declared * rate):
-        ending = f"it ends at {reached:.1f} s, before its stated end"
-        raise UnusableWalkError(f"the video is cut off: {ending}; copy it again")
+def _picture(frame: Any, size: tuple[int, int], shrinker: Any, converter: Any) -> Frame:
+    """In RGB. Of a cut-out, that is its alpha channel, as a mask."""
+    if frame.colorspace not in _MATRICES:  # the hues come out wrong, but alike in every frame
+        frame.colorspace = _UNSPECIFIED
+    if frame.interlaced_frame:
+        frame = _one_field(frame)
+    has_alpha = any(part.is_alpha for part in frame.format.components)
+    form = "rgba" if has_alpha else "rgb24"
+    if frame.format.name.startswith("yuv") and frame.height >= 2 * size[1]:  # twice as quick
+        frame = shrinker.reformat(frame, *size, interpolation="AREA", threads=1)
+    picture = converter.reformat(frame, *size, form, interpolation="AREA", threads=1).to_ndarray()
+    is_cut_out = has_alpha and picture[..., 3].min() < 128
+    return picture[..., [3, 3, 3]] if is_cut_out else picture[..., :3]
+
+
+def _one_field(frame: Any) -> Any:
+    """The odd and the even rows were filmed at two moments, which together would double a limb."""
+    graph = Graph()
+    shape = {"width": frame.width, "height": frame.height, "format": frame.format}
+    source = graph.add_buffer(**shape, time_base=frame.time_base)
+    graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
+    graph.push(frame)
+    return graph.pull()
+
+
+def _displayed(picture: Frame, matrix: Any) -> Frame:
+    """Turned and mirrored by the display matrix, which takes (x, y) to (ax + cy, bx + dy)."""
+    if matrix is None:
+        return picture
+    (a, b), (c, d) = np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2].tolist()
+    if abs(b) > abs(a):
+        picture, a, d = picture.swapaxes(0, 1), c, b
+    return picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

@@ -28,6 +28,7 @@ Outlines: TypeAlias = Float[np.ndarray, "walks strips size"]
 SIZE, STRIPS = (64, 44), 4
 SHRINKAGE = 0.05  # added to the within-subject scatter, in its mean eigenvalues
 USUAL = 0.9  # the share of the training walks whose novelty counts as usual
+CLEARLY = 0.3  # less novelty, for a GEI to be taken as facing the other way
 FOLDS, REPEATS = 4, 3
 
 
@@ -89,6 +90,12 @@ class CameraCheck(NamedTuple):
     whitening: Whitening
     usual: Float[np.ndarray, ""]  # novelty
     strangers: Tail  # of the differences between two people
+
+    def faced(self, walk: Walk) -> Walk:
+        """A ready GEI, mirrored if it is then clearly more like the training walks."""
+        mirrored = dataclasses.replace(walk, frames=walk.frames[:, :, ::-1].copy())
+        given, turned = novelty(self.whitening.apply(np.array([outline(walk), outline(mirrored)])))
+        return mirrored if turned < given - CLEARLY else walk
 
     @classmethod
     def fit(cls, outlines: Outlines, subjects: np.ndarray) -> "CameraCheck":

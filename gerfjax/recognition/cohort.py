@@ -35,6 +35,7 @@ class Cohort:
         data: A folder, archive or manifest, records from `from_arrays`, or a list with one walk of
             each person.
         fps: Of folders and arrays of frames.
+        segmenter: For videos, as in `read_walk`.
 
     Examples:
         >>> cohort = gerfjax.Cohort([gerfjax.synthetic_walk(n) for n in range(200, 206)])
@@ -43,15 +44,15 @@ class Cohort:
         False
     """
 
-    def __init__(self, data: Any, fps: float = DEFAULT_FPS) -> None:
+    def __init__(self, data: Any, fps: float = DEFAULT_FPS, segmenter: Any = None) -> None:
         self._data = data if isinstance(data, str | Path) else list(data)
-        self._fps = fps
+        self._reading = {"fps": fps, "segmenter": segmenter}
         self._read: _Read | None = None
 
     @classmethod
-    def of(cls, data: Any, fps: float) -> "Cohort":
+    def of(cls, data: Any, fps: float, segmenter: Any) -> "Cohort":
         """A cohort as it is, or a new one from anything else."""
-        return data if isinstance(data, Cohort) else cls(data, fps)
+        return data if isinstance(data, Cohort) else cls(data, fps, segmenter)
 
     def embedded(self, recogniser: Recogniser) -> Table:
         """Their walks as `Recogniser.embed` gives them, with the people numbered from 0."""
@@ -71,12 +72,14 @@ class Cohort:
 
     def _recordings(self, recogniser: Recogniser) -> list[Recording]:
         if isinstance(self._data, list) and not any(isinstance(one, Mapping) for one in self._data):
-            read = functools.partial(read_walk, size=recogniser.size, fps=self._fps)
+            read = functools.partial(read_walk, size=recogniser.size, **self._reading)
             return [
                 Recording(Label(str(at), ""), f"cohort walk {at}", functools.partial(read, walk))
                 for at, walk in enumerate(self._data)
             ]
-        found = open_data(Settings.of(data=self._data, fps=self._fps, size=recogniser.size))
+        found = open_data(
+            Settings.of(data=self._data, size=recogniser.size, **self._reading)
+        ).logged()
         log_notes(found.notes, "`gerfjax inspect`")
         return found.recordings
 

@@ -106,6 +106,7 @@ def verify(
     fps: float = DEFAULT_FPS,
     *,
     cohort: Any = None,
+    segmenter: Any = None,
 ) -> Verification:
     """Whether two walks are of one person: `match`, `no match` or `undecided`.
 
@@ -117,6 +118,7 @@ def verify(
         fps: Of folders and arrays of frames.
         cohort: Other people's walks from the same camera: a `Cohort`, or what one is made from.
             Without it, recordings unlike the model's are `undecided`.
+        segmenter: For videos, as in `read_walk`.
 
     Examples:
         >>> walks = gerfjax.synthetic_walk(101), gerfjax.synthetic_walk(102)
@@ -124,11 +126,13 @@ def verify(
         False
     """
     require_threshold(recogniser)
-    walks = [read_walk(walk, recogniser.size, fps) for walk in (probe, reference)]
+    walks = [
+        read_walk(walk, recogniser.size, fps, segmenter=segmenter) for walk in (probe, reference)
+    ]
     first, second = (recogniser.embed([walk]) for walk in walks)
     crowd = Crowd(["the reference"], second)
     if cohort is not None:
-        cohort = Cohort.of(cohort, fps)
+        cohort = Cohort.of(cohort, fps, segmenter)
         crowd = crowd.join(cohort.embedded(recogniser))
         for walk in walks:
             cohort.check_absent(recogniser, walk)

@@ -5,6 +5,7 @@ import itertools
 from typing import Any
 
 from gerfjax.config import resolve
+from gerfjax.core.errors import require
 from gerfjax.core.notes import Note, log_notes
 from gerfjax.data.loading import open_data
 from gerfjax.pipeline.extraction import read_all
@@ -31,10 +32,13 @@ def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
         12
     """
     resolved = resolve(data=data, **settings)
-    recordings, notes, size = open_data(dataclasses.replace(resolved, size=gallery.size))
+    segmenter = resolved.segmenter or gallery.segmenter
+    resolved = dataclasses.replace(resolved, size=gallery.size, segmenter=segmenter)
+    recordings, notes, size, _ = open_data(resolved).logged()
     recordings = with_view(recordings, resolved.view)
     recordings = [one for one in recordings if one.label.role in ("", "gallery")]
-    readings, added = zip(recordings, read_all(recordings, [], size), strict=True), 0
+    readings = zip(recordings, read_all(recordings, [], size), strict=True)
+    added, any_usable = 0, False
     while batch := list(itertools.islice(readings, PER_TRANSACTION)):
         usable = []
         for recording, (walk, _, its_notes, _) in batch:
@@ -43,6 +47,8 @@ def enroll_all(gallery: Gallery, data: Any = None, **settings: Any) -> int:
                 usable.append((recording.label.subject, walk))
             elif walk:
                 notes.append(Note(recording.where, f"not enrolled: {walk.flaw}"))
-        added += gallery.enroll_walks(usable)
+        if usable:
+            added, any_usable = added + gallery.enroll_walks(usable), True
     log_notes(notes, "`gerfjax inspect`")
+    require(any_usable, "Nobody is enrolled: no walk can be used. `gerfjax inspect` shows why.")
     return added

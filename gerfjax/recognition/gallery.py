@@ -50,6 +50,7 @@ class Gallery:
     Args:
         path: The file, which the first enrolment makes.
         model: A recogniser or its file, which replaces the gallery's own at the next enrolment.
+        segmenter: For videos, as in `read_walk`. Use one for all of a gallery's walks.
 
     Examples:
         >>> gallery = gerfjax.Gallery("people.db", recogniser)
@@ -59,7 +60,14 @@ class Gallery:
         'Ann'
     """
 
-    def __init__(self, path: str | Path, model: Recogniser | str | Path | None = None) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        model: Recogniser | str | Path | None = None,
+        *,
+        segmenter: Any = None,
+    ) -> None:
+        self.segmenter = segmenter
         self.path = Path(path).expanduser()
         self._wanted = model_file.load_model(model) if isinstance(model, str | Path) else model
         self._loaded: tuple[str, Recogniser] | None = None
@@ -74,7 +82,8 @@ class Gallery:
     def enroll(self, subject: str, *walks: Any, fps: float = DEFAULT_FPS) -> int:
         """Adds all the walks or, if one cannot be used, none. Returns how many were new."""
         subject, size = clean_name(subject), self.size
-        return self.enroll_walks([(subject, read_walk(walk, size, fps)) for walk in walks])
+        read = (read_walk(walk, size, fps, segmenter=self.segmenter) for walk in walks)
+        return self.enroll_walks([(subject, walk) for walk in read])
 
     @property
     def size(self) -> Size:
@@ -145,9 +154,9 @@ class Gallery:
             if claimed not in crowd.names:
                 raise database.unknown_person(claimed, crowd.names)
             eligible = np.array([crowd.names.index(claimed)])
-        walk = read_walk(source, recogniser.size, fps)
+        walk = read_walk(source, recogniser.size, fps, segmenter=self.segmenter)
         if cohort is not None:
-            cohort = Cohort.of(cohort, fps)
+            cohort = Cohort.of(cohort, fps, self.segmenter)
             cohort.check_absent(recogniser, walk)
         if needs_rates:
             crowd, rates = self._measured(roster, cohort)

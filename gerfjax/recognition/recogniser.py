@@ -17,9 +17,9 @@ from gerfjax.core.walk import Clip, Label, Recording, Size, Walk
 from gerfjax.pipeline.extraction import load_walk, template_of
 from gerfjax.pipeline.fusion import z_normalise
 from gerfjax.pipeline.model import Model
-from gerfjax.reading import images
-from gerfjax.reading.layout import load_leaf
+from gerfjax.reading.leaves import load_leaf
 from gerfjax.reading.single import single_leaf
+from gerfjax.reading.stacks import array_clip
 from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import DEFAULT_RATE, Calibration, percent
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
@@ -68,8 +68,10 @@ class Recogniser:
         """A table with a column of embeddings for each of the model's paths, and `OUTLINES`."""
         stores = {feature: Store(len(walks)) for feature in (*self.model.method.features, OUTLINE)}
         for row, walk in enumerate(walks):
+            walk = walk.at_size(self.size)
+            walk = self.camera.faced(walk) if self.camera and walk.averaged else walk
             for feature, store in stores.items():
-                store[row] = template_of(feature, walk.at_size(self.size))
+                store[row] = template_of(feature, walk)
         outlines = stores[OUTLINE][:]
         labels = {
             "subject": np.arange(len(walks)) if subjects is None else np.asarray(subjects),
@@ -101,7 +103,9 @@ class Recogniser:
         return dataclasses.replace(self, cohort=None, calibration=None)
 
 
-def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) -> Walk:
+def read_walk(
+    source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS, *, segmenter: Any = None
+) -> Walk:
     """One aligned walk, which is fit to recognise someone by.
 
     Args:
@@ -109,6 +113,7 @@ def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) 
             GEI; a `Clip` or a `Walk`.
         size: The rows and columns of its templates.
         fps: Of folders and arrays of frames.
+        segmenter: For video: a name with any options, or a `Segmenter`.
 
     Examples:
         >>> gerfjax.read_walk(gerfjax.synthetic_walk(1).masks).frames.shape[1:]
@@ -120,12 +125,12 @@ def read_walk(source: Any, size: Size = DEFAULT_SIZE, fps: float = DEFAULT_FPS) 
             return load_leaf(single_leaf(Path(source).expanduser()), fps)
         if isinstance(source, Clip | Walk):
             return source
-        array = np.asarray(source)
-        return images.energy_clip(array) if array.ndim == 2 else images.array_clip(array, fps)
+        is_ragged = isinstance(source, list | tuple) and len({*map(np.shape, source)}) > 1
+        return array_clip([*map(np.asarray, source)] if is_ragged else np.asarray(source), fps)
 
     where = str(source) if isinstance(source, str | Path) else "walk"
     try:
-        walk = load_walk(Recording(Label("", ""), where, load), size)
+        walk = load_walk(Recording(Label("", ""), where, load).segmented_by(segmenter), size)
         if walk.flaw:
             raise UnusableWalkError(walk.flaw)
     except UnusableWalkError as error:

@@ -63,7 +63,7 @@ def fit(
     (parsed,) = parse_methods({"": method}, resolved.set).values()
     calibration.check_rate(fmr)
     out = new_file(resolved.out, overwrite) if resolved.out else None
-    recordings, notes, size = training_recordings(resolved)
+    recordings, notes, size, _ = training_recordings(resolved).logged()
     people = len({one.label.subject for one in recordings})
     if fmr:  # before any work, by the most pairs that there could be
         lowest = 2 / max(people * (people - 1), 1)

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from gerfjax.core.walk import Picture, Size
+from gerfjax.core.walk import Frame, Picture, Size
 from gerfjax.files import atomic
 from gerfjax.synthetic.people import synthetic_walk
 
@@ -35,7 +35,7 @@ def scene_frames(subject: int, walk: str = "nm-01", shape: Size = (180, 320)) ->
 
 def encode(
     path: str | Path,
-    frames: Iterable[Picture],
+    frames: Iterable[Picture | Frame],
     fps: int = FPS,
     rotation: int = 0,
 ) -> None:
@@ -45,8 +45,9 @@ def encode(
         stream.set_display_rotation(rotation)
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.codec_context.height, stream.codec_context.width = frame.shape
-            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "gray")
+                stream.codec_context.height, stream.codec_context.width = frame.shape[:2]
+            form = "gray" if frame.ndim == 2 else "bgr24"
+            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), form)
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
 

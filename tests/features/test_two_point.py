@@ -157,7 +157,7 @@ def test_a_still_or_short_clip_is_named_and_the_run_goes_on():
 
 def test_the_pure_function_is_the_feature_and_has_a_gradient(population):
     walk = population[0][0]
-    phase = find_phase(walk.frames, walk.period)
+    phase = find_phase(walk, walk.period)
     deposit = temporal_deposit((phase[:-1] + phase[1:]) / 2, 16)
     weights = (walk.period / 64) ** 2 * deposit / deposit.sum(1, keepdims=True)
     pure = functools.partial(gerfjax.two_point_gait, weights=weights)

@@ -87,13 +87,17 @@ def test_autocorrelation_is_its_definition():
         np.sum(x[: 20 - n] * x[n:]) / np.linalg.norm(x[: 20 - n]) / np.linalg.norm(x[n:])
         for n in range(15)
     ]
-    np.testing.assert_allclose(autocorrelation(x, 15), expected)
+    np.testing.assert_allclose(autocorrelation(x, np.arange(20), 15), expected)
+    times = np.delete(np.arange(23), [3, 9, 10])
+    first, second = np.nonzero(times[:, None] + 6 == times)
+    expected = np.sum(x[first] * x[second]) / np.linalg.norm(x[first]) / np.linalg.norm(x[second])
+    assert autocorrelation(x, times, 15)[6] == pytest.approx(expected)
 
 
 @given(st.floats(0, 1))
 def test_the_phase_follows_the_walk_up_to_half_a_cycle(start):
     walks = [gerfjax.align(render(Gait().motion(start=at), camera=Camera(64))) for at in (0, start)]
-    first, second = (find_phase(walk.frames, walk.period) for walk in walks)
+    first, second = (find_phase(walk, walk.period) for walk in walks)
     assert np.abs((second - first - start + 0.25) % 0.5 - 0.25).max() < 0.03
 
 

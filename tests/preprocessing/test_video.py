@@ -1,15 +1,22 @@
 import itertools
+import sys
+import zipfile
+from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 
 import gerfjax
+from gerfjax.core.walk import Video
 from gerfjax.features.energy import gei
 from gerfjax.preprocessing import passes
-from gerfjax.preprocessing.background import _median
-from gerfjax.preprocessing.graph_cut import UNITS, graph_cut
+from gerfjax.preprocessing.background import median
+from gerfjax.preprocessing.segmentation import segmented_frames
+from gerfjax.reading.video import open_video
 from gerfjax.synthetic.film import encode, scene_frames
+from tests import scenes
 
 FRAMES = list(itertools.islice(scene_frames(1), 130))
 
@@ -56,10 +63,6 @@ def test_a_long_video_keeps_a_bounded_share_and_says_so(tmp_path, monkeypatch, c
     [
         ([FRAMES[60 + 5]] * 50, "nobody walks"),
         ([np.minimum(frame, frame[:, ::-1]) for frame in FRAMES[:50]], "two people"),
-        (
-            [np.roll(frame, 3 * number, 1) for number, frame in enumerate(FRAMES)],
-            "the camera moves",
-        ),
     ],
 )
 def test_a_scene_that_cannot_be_used_says_why(tmp_path, frames, message):
@@ -84,27 +87,83 @@ def test_a_playlist_is_not_followed(tmp_path):
         gerfjax.read_walk(tmp_path / "list.avi")
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_graph_cut_is_the_best_of_all_masks(seed):
-    rng = np.random.default_rng(seed)
-    evidence = rng.integers(-40, 40, (3, 4)) / UNITS
-    down, across = (rng.integers(0, 30, shape) / UNITS for shape in ((2, 4), (3, 3)))
-    evidence[0, 0], evidence[2, 3] = 1e3, -1e3
+def test_the_quick_median_is_the_median_of_the_samples_that_count():
+    rng = np.random.default_rng(0)
+    samples = rng.integers(0, 256, (19, 5, 6, 3), np.uint8)
+    counts = rng.permuted(np.broadcast_to(np.arange(19)[:, None, None] < 11, (19, 5, 6)), axis=0)
+    expected = np.nanmedian(np.where(counts[..., None], samples, np.nan), axis=0)
+    np.testing.assert_array_equal(median(samples, counts)[0], expected)
 
-    def value(mask):
-        return (
-            evidence[mask].sum()
-            - down[mask[1:] != mask[:-1]].sum()
-            - across[mask[:, 1:] != mask[:, :-1]].sum()
-        )
 
-    best = max(
-        value(np.reshape(bits, (3, 4))) for bits in itertools.product([False, True], repeat=12)
+@pytest.mark.parametrize("name", scenes.SCENES)
+def test_scenes_give_their_true_masks_and_a_walk(name):
+    frames, truth = scenes.SCENES[name]()
+    found = list(segmented_frames(scenes.as_video(frames)))
+    assert scenes.overlap(found, truth) > 0.88
+    masks = [one.mask if one else 0 * frames[0] for one in found]
+    walk = passes.video_walk(scenes.as_video(frames, lambda frames, fps: masks))
+    assert not walk.flaw and walk.period == pytest.approx(28, abs=1)
+
+
+def in_turn(*people):
+    parts = [scenes.painted(scenes.bodies(s, walk=w), shade=c, rest=8)[0] for s, w, c in people]
+    return passes.video_walk(scenes.as_video(np.concatenate(parts)))
+
+
+@pytest.mark.parametrize("second", [(1, "nm-02", 110), (8, "nm-01", 40)], ids=["clothes", "build"])
+def test_two_people_in_turn_are_not_averaged(second):
+    first = 1, "nm-01", 40
+    with pytest.raises(gerfjax.UnusableWalkError, match="as two people would"):
+        in_turn(first, second)
+    walk = in_turn(first, second, (1, "nm-02", 40))
+    assert len(walk.runs) == 2 and "left out" in walk.notes[-1].what
+
+
+def test_a_walker_whose_legs_match_the_floor_is_refused():
+    trunks = scenes.bodies() & (np.arange(180)[:, None] < 105)
+    walk = passes.video_walk(scenes.as_video(scenes.painted(trunks)[0]))
+    assert "legs are missing" in walk.flaw
+
+
+def test_a_segmenter_of_ones_own(tmp_path, scratch_registry, run):
+    @gerfjax.register_segmenter("dark")
+    def dark(frames, fps, *, level=10):
+        return (frame.max(2) < level for frame in frames)
+
+    path = filmed(tmp_path, scenes.painted(scenes.bodies())[0])
+    assert "nobody walks" in run("enroll", "--subject=a", "--segmenter=dark", path)[2]
+    assert run("enroll", "--subject=a", "--segmenter=dark:level=99", path)[0] == 0
+    assert "nobody walks" in run("identify", "--segmenter=dark", path)[2]
+    assert "Did you mean 'dark'" in run("identify", "--segmenter=drak", path)[2]
+    with pytest.raises(gerfjax.GerfjaxError, match="a mask for each frame"):
+        gerfjax.read_walk(path, segmenter=lambda frames, fps: [next(frames)[..., 0]])
+
+
+def test_the_pose_model_follows_a_walker_whom_the_camera_follows(real_data):
+    model = Path(sys.prefix) / "pose_landmark_full.tflite"
+    if not model.is_file():
+        pytest.skip("`make test` fetches the model")
+    with zipfile.ZipFile(real_data / "weizmann-ido.zip") as files:
+        frames = list(open_video(files.read("ido_walk.avi")).frames())
+        names = sorted(name for name in files.namelist() if name.endswith(".png"))
+        truth = [cv2.imdecode(np.frombuffer(files.read(n), np.uint8), 0) > 0 for n in names]
+    shifts = [90 - round(np.nonzero(mask)[1].mean()) for mask in truth]
+    frames, truth = (
+        [np.roll(*pair, 1) for pair in zip(s, shifts, strict=True)] for s in (frames, truth)
     )
-    settled = np.where(np.abs(evidence) == 1e3, np.copysign(np.inf, evidence), evidence)
-    assert value(graph_cut(settled, down, across)) == best
+    video = Video(lambda: iter(frames), 25.0, 1, 2.0, f"pose:model='{model}'")
+    assert scenes.overlap(list(segmented_frames(video)), truth) > 0.75
 
 
-def test_the_quick_median_is_the_median():
-    samples = np.random.default_rng(0).integers(0, 256, (19, 5, 6, 3), np.uint8)
-    np.testing.assert_array_equal(_median(list(samples)), np.median(samples, axis=0))
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "Name the model"),
+        (":model=no.tflite", "no such file"),
+        (":model=walk.mp4", "is not Med"),
+    ],
+)
+def test_the_pose_segmenter_says_what_it_needs(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(gerfjax.GerfjaxError, match=message):
+        gerfjax.read_walk(filmed(tmp_path, FRAMES[:5]), segmenter=f"pose{options}")

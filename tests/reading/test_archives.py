@@ -103,7 +103,7 @@ def test_a_loop_of_links_is_read_once(tmp_path):
 def test_pickles_of_every_protocol(protocol, dtype):
     array = np.arange(24).reshape(2, 3, 4).astype(dtype)
     for each in (array, np.asfortranarray(array), list(array)):
-        np.testing.assert_array_equal(pickles.load_array(pickle.dumps(each, protocol)), array)
+        np.testing.assert_array_equal(pickles.load_arrays(pickle.dumps(each, protocol))[""], array)
 
 
 def test_a_hostile_pickle_is_refused_and_not_run(tmp_path):

@@ -13,7 +13,7 @@ import pytest
 
 import gerfjax
 from gerfjax.protocols.splits import read_split
-from gerfjax.reading import images, manifest, pickles, tree
+from gerfjax.reading import images, manifest, stacks, tree
 from gerfjax.recognition import model_file
 from gerfjax.synthetic.bvh import parse_bvh
 from tests import support
@@ -33,6 +33,8 @@ TOKENS = (
     b"../",
     b"[" * 2000,
 )
+
+MASKS = np.pad(np.ones((2, 6, 2), np.uint8), ((0, 0), (1, 1), (3, 3)))
 
 
 def mutate(data, rng):
@@ -73,13 +75,13 @@ def case(kind):
         "tgz": ("a.tgz", support.tarred(files), read_tree),
         "pickle": (
             "p",
-            pickle.dumps(np.ones((2, 4, 4), np.uint8), 5),
-            lambda p: pickles.load_array(p.read_bytes()),
+            pickle.dumps(MASKS, 5),
+            lambda p: stacks.read_stack("p.pkl", p.read_bytes(), 25, None),
         ),
         "old_pickle": (
             "p",
-            pickle.dumps(np.ones((2, 4, 4), np.uint8), 2),
-            lambda p: pickles.load_array(p.read_bytes()),
+            pickle.dumps(MASKS, 2),
+            lambda p: stacks.read_stack("p.pkl", p.read_bytes(), 25, None),
         ),
         "image": (
             "i",

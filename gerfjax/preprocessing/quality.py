@@ -1,0 +1,85 @@
+"""How like a whole, upright body each aligned silhouette is.
+
+Bodies are scaled to one height, so one that has lost a part comes out too wide elsewhere. All
+measures are shares of that height, and hold from any angle and with coats and bags.
+"""
+
+import dataclasses
+
+import cv2
+import numpy as np
+from jaxtyping import Float
+
+from gerfjax.core.notes import Kind, Note
+from gerfjax.core.walk import Pictures, Quality, Walk, spans
+
+RUINED = 0.5  # the score at each of the limits below
+ODD = 0.3  # under its walk's score, for a frame to be left out
+HEADLESS = 0.2  # a head is 0.08 to 0.16 wide
+TRUNK_ONLY = 0.155, 0.26  # a head and shins that are both wider than these
+CUT_LEGS = 0.135, 0.18  # likewise a head and the lowest row, where feet would taper
+HOLLOW = 0.3  # the share of the rows that is empty
+AREA_SPREAD = 0.4  # of the upper body, about its walk's median
+
+FAULTS = (
+    "the legs are missing",
+    "the head or upper body is missing",
+    "the middle of the body is missing",
+    "the shape changes from frame to frame",
+)
+REMEDY = (
+    "show the whole body, in clothes unlike the background, or try another --segmenter; "
+    "`gerfjax inspect` draws the masks"
+)
+
+
+def faults_of(frames: Pictures) -> Float[np.ndarray, "faults frames"]:
+    """How far each frame has each of the `FAULTS`: 1 at the limit."""
+    count, rows, columns = frames.shape
+    filled = cv2.reduce(frames.reshape(-1, columns), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)
+    widths = filled.reshape(count, rows) / (255 * rows)
+
+    def between(top: float, bottom: float) -> Float[np.ndarray, " frames"]:
+        return widths[:, min(round(top * rows), rows - 1) : round(bottom * rows)].mean(1)
+
+    head, upper = between(0.04, 0.11), between(0, 0.5)
+    shins, soles = between(0.82, 0.92), between(0.985, 1)
+    trunk_only = np.minimum(head / TRUNK_ONLY[0], shins / TRUNK_ONLY[1])
+    cut_legs = np.minimum(head / CUT_LEGS[0], soles / CUT_LEGS[1])
+    legless = np.maximum(trunk_only, cut_legs) * (head < 1.5 * HEADLESS)
+    hollow = np.mean(widths < 0.015, axis=1) / HOLLOW
+    unusual = np.abs(upper / (_middle(upper) + 1e-6) - 1) / AREA_SPREAD
+    return np.stack([legless, head / HEADLESS, hollow, unusual])
+
+
+def _middle(values: Float[np.ndarray, " frames"]) -> float:
+    """A median that is many times quicker than NumPy's on so few."""
+    return float(np.sort(values)[(len(values) - 1) // 2])
+
+
+def quality_of(frames: Pictures) -> Quality:
+    """A frame scores 1 up to three quarters of every limit, and 0 a quarter past any."""
+    faults = faults_of(frames)
+    scores = np.clip(RUINED + 2 * (1 - faults.max(0)), 0, 1)
+    if (score := _middle(scores)) >= RUINED:
+        return Quality(score, scores)
+    worst = FAULTS[np.argmax((faults > 1).sum(1))]
+    ruined = f"{np.sum(scores < RUINED)} of its {len(scores)} silhouettes are ruined"
+    return Quality(score, scores, f"{ruined}: {worst}; {REMEDY}")
+
+
+def judged(walk: Walk) -> Walk:
+    """With its quality, and without its ruined frames. A ruined walk keeps all, to be looked at."""
+    quality = quality_of(walk.frames)
+    is_sound = quality.frames >= min(RUINED, quality.score - ODD)
+    if quality.fault or is_sound.all():
+        return dataclasses.replace(walk, quality=quality)
+    note = Note("", f"frames left out, ruined: {spans(walk.numbers[~is_sound])}", Kind.ROUTINE)
+    return dataclasses.replace(
+        walk,
+        frames=walk.frames[is_sound],
+        numbers=walk.numbers[is_sound],
+        grey=None if walk.grey is None else walk.grey[is_sound],
+        quality=quality._replace(frames=quality.frames[is_sound]),
+        notes=(*walk.notes, note),
+    )
