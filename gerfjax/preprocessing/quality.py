@@ -16,8 +16,10 @@ from gerfjax.core.walk import Pictures, Quality, Walk, spans
 RUINED = 0.5  # the score at each of the limits below
 ODD = 0.3  # under its walk's score, for a frame to be left out
 HEADLESS = 0.2  # a head is 0.08 to 0.16 wide
-TRUNK_ONLY = 0.155, 0.26  # a head and shins that are both wider than these
-CUT_LEGS = 0.135, 0.18  # likewise a head and the lowest row, where feet would taper
+TRUNK_ONLY = 0.155, 0.28  # a head and shins that are both wider than these
+CUT_LEGS = 0.142, 0.18  # likewise a head and the lowest row, where feet would taper
+FLOOR_SHADOW = 1.25  # a lowest row so much wider than the shins is no cut through them
+SHOULDERS = 1.25  # over the neck
 HOLLOW = 0.3  # the share of the rows that is empty
 AREA_SPREAD = 0.4  # of the upper body, about its walk's median
 
@@ -43,10 +45,12 @@ def faults_of(frames: Pictures) -> Float[np.ndarray, "faults frames"]:
         return widths[:, min(round(top * rows), rows - 1) : round(bottom * rows)].mean(1)
 
     head, upper = between(0.04, 0.11), between(0, 0.5)
-    shins, soles = between(0.82, 0.92), between(0.985, 1)
+    shins, soles = between(0.8, 0.89), between(0.985, 1)
+    # Stretched to the full height, a body without legs has its neck where its shoulders should be.
+    has_low_neck = between(0.2, 0.24) < SHOULDERS * between(0.13, 0.17)
     trunk_only = np.minimum(head / TRUNK_ONLY[0], shins / TRUNK_ONLY[1])
-    cut_legs = np.minimum(head / CUT_LEGS[0], soles / CUT_LEGS[1])
-    legless = np.maximum(trunk_only, cut_legs) * (head < 1.5 * HEADLESS)
+    cut_legs = np.minimum(head / CUT_LEGS[0], soles / CUT_LEGS[1]) * (soles < FLOOR_SHADOW * shins)
+    legless = np.maximum(trunk_only, cut_legs) * (has_low_neck & (head < 1.5 * HEADLESS))
     hollow = np.mean(widths < 0.015, axis=1) / HOLLOW
     unusual = np.abs(upper / (_middle(upper) + 1e-6) - 1) / AREA_SPREAD
     return np.stack([legless, head / HEADLESS, hollow, unusual])

@@ -20,7 +20,9 @@ class Placed(NamedTuple):
     heights: Float[np.ndarray, " frames"]
 
 
-def warp(images: Sequence[Picture] | Pictures, where: Placed, shape: Size) -> Pictures:
+def warp(
+    images: Sequence[Picture] | Pictures, where: Placed, shape: Size
+) -> UInt8[np.ndarray, "frames _rows _columns"]:
     """Each image's body, cut out at one height about its centre."""
     is_stack = isinstance(images, np.ndarray) and images.shape[1] == shape[0]
     if is_stack and (where.heights == shape[0]).all() and not where.tops.any():

@@ -1,5 +1,6 @@
 """A video stream's frames at a steady rate, by its timestamps, and whether the file is whole."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from gerfjax.core.errors import UnusableWalkError
 
 PACKETS = 600  # that the rate is measured on
 LONGEST_HOLD = 0.5  # seconds. A longer step in time, or one back, is a pause or a reset.
-JITTER = 2.5  # ticks. Timestamps out of order, as in AVI with B-frames, stay within that.
+JITTER = 1.5  # ticks by which frames may come early or late, before one is repeated or dropped
 NO_STATED_LENGTH = ("mpeg", "mpegts", "ogg", "dv", "yuv4mpegpipe")  # FFmpeg only estimates theirs
 
 
@@ -22,16 +23,24 @@ class Clock(NamedTuple):
     seconds: float  # 0 if unknown
 
 
-def clock_of(container: Any, stream: Any) -> Clock:
+def first_stamps(container: Any) -> dict[int, list[int]]:
+    """The timestamps at the start of each video stream, by its index."""
+    stamps: dict[int, list[int]] = {stream.index: [] for stream in container.streams.video}
+    with contextlib.suppress(av.FFmpegError):  # decoding reports it, with the time
+        for packet in itertools.islice(container.demux(container.streams.video), PACKETS):
+            if (stamp := _stamp(packet)) is not None:
+                stamps[packet.stream.index].append(stamp)
+    return stamps
+
+
+def _stamp(packet: Any) -> int | None:
+    return packet.dts if packet.pts is None else packet.pts
+
+
+def clock_of(container: Any, stream: Any, stamps: list[int]) -> Clock:
     """The rate at which most frames come. The header's average would count a pause too."""
     rate = float(stream.guessed_rate or stream.average_rate or 0)
-    stamps = []
-    try:
-        for packet in itertools.islice(container.demux(stream), PACKETS):
-            stamps.append(packet.dts if packet.pts is None else packet.pts)
-    except av.FFmpegError:
-        pass  # decoding reports it, with the time
-    steps = np.diff(np.unique([one for one in stamps if one is not None])) * float(stream.time_base)
+    steps = np.diff(np.unique(stamps)) * float(stream.time_base)
     if len(steps) > 4:
         usual = np.sort(steps)[len(steps) // 2]
         measured = 1 / steps[np.abs(steps - usual) < usual / 2].mean()
@@ -45,13 +54,15 @@ def clock_of(container: Any, stream: Any) -> Clock:
 def steady(container: Any, stream: Any, rate: float) -> Iterator[Any]:
     """One frame for each tick. Phones vary their rate, so some are repeated or dropped."""
     behind, last = 0.0, None
-    for frame in _decoded(container, stream, rate):
-        step = 1 / rate if frame.time is None or last is None else frame.time - last
-        is_break = not -JITTER * 2 / rate < step <= max(LONGEST_HOLD, JITTER * 2 / rate)
+    for number, frame in enumerate(_decoded(container, stream, rate)):
+        # AVI keeps only the order of decoding, and may pad its first frame to wait for the audio.
+        stamp = frame.dts if container.format.name == "avi" else frame.pts
+        step = float((stamp - last) * stream.time_base) if None not in (stamp, last) else 0
+        is_break = number < 2 or not 0 < step <= max(LONGEST_HOLD, 2 * JITTER / rate)
         behind += 0 if is_break else step * rate - 1
         repeats = 1 if abs(behind) < JITTER else max(round(behind) + 1, 0)
         yield from [frame] * repeats
-        behind, last = behind + 1 - repeats, frame.time
+        behind, last = behind + 1 - repeats, stamp
 
 
 def _decoded(container: Any, stream: Any, rate: float) -> Iterator[Any]:
@@ -59,7 +70,7 @@ def _decoded(container: Any, stream: Any, rate: float) -> Iterator[Any]:
     frames, packets, ends = 0, 0, dict.fromkeys([stream.index], 0.0)
     try:
         for packet in container.demux():
-            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+            if (stamp := _stamp(packet)) is not None:
                 end = float((stamp + (packet.duration or 0)) * packet.time_base)
                 ends[packet.stream.index] = max(ends.get(packet.stream.index, 0), end)
             if packet.stream.index == stream.index:

@@ -15,8 +15,11 @@ ONE_FRAME = (
 )
 
 
-def energy_clip(image: Shaped[np.ndarray, "rows columns ..."]) -> Clip:
-    """A ready GEI: 8- or 16-bit, or floats that reach to 1 or to 255."""
+def energy_clip(image: Shaped[np.ndarray, "rows columns ..."], is_declared: bool = False) -> Clip:
+    """A ready GEI: 8- or 16-bit, or floats that reach to 1 or to 255.
+
+    One that `is_declared` a GEI is doubted only if it has just two levels.
+    """
     if image.ndim not in (2, 3) or image.dtype.kind not in "buif" or not image.size:
         raise UnusableWalkError(f"expected a GEI of shape (rows, columns), not {image.shape}")
     grey = _grey(image)
@@ -29,7 +32,8 @@ def energy_clip(image: Shaped[np.ndarray, "rows columns ..."]) -> Clip:
         raise UnusableWalkError(
             "this is a photograph or inverted, where a GEI on black is expected"
         )
-    if is_one_frame(grey):
+    is_doubted = not is_declared or np.all((grey == 0) | (grey == peak))
+    if is_doubted and is_one_frame(grey):
         raise UnusableWalkError(ONE_FRAME)
     if grey.dtype != np.uint8 or full != 255:
         grey = np.rint(grey * (255 / full)).astype(np.uint8)
@@ -54,6 +58,8 @@ def is_one_frame(image: Shaped[np.ndarray, "rows columns"]) -> bool:
         return True
     if image.shape[1] > 1.2 * len(image) and rows[-1] - rows[0] < 0.9 * len(image):
         return True
+    if image[rows[-1] - len(rows) // 40 :].max() < 0.8 * peak:  # no foot stays down for a walk
+        return False
     legs = slice((rows[0] + rows[-1]) // 2, rows[-1] + 1)
     low, high = local_range(image[legs])
     is_slope = (high - low < 0.7 * peak) & (high - low > 0.02 * peak) & (image[legs] < 0.8 * peak)

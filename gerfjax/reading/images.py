@@ -1,5 +1,8 @@
 """Image files as arrays: upright, page by page, and only if their headers promise a sane size."""
 
+import math
+import re
+import struct
 import contextlib
 import io
 from collections.abc import Iterator
@@ -17,6 +20,8 @@ MAX_PIXELS = 50_000_000  # in one frame; 8K has 33 million
 MAX_WALK_BYTES = 4 << 30  # of decoded frames
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")  # some others run programs
 _NUMERIC = ("L", "I", "F", "RGB", "RGBA", "I;16", "I;16B")  # modes that NumPy takes as they are
+_GREY_PNG = re.compile(rb"\x89PNG.{8}IHDR\0.{3}\0.{3}.\0", re.DOTALL)
+_EXTRAS = re.compile(b"eXIf|acTL|tRNS|Raw profile")  # turning, pages or transparency
 _ORIENTATION = 274  # the EXIF tag
 
 
@@ -51,6 +56,8 @@ def _too_large() -> UnusableWalkError:
 
 def decode(data: bytes, most: int | None = None) -> Pages:
     """A file's pictures, or the first `most` of them."""
+    if (picture := _plain_png(data)) is not None:
+        return Pages([picture], False, None)
     with _opened(data) as image:
         # A phone's JPEG may hold a preview or a depth map as a second picture.
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
@@ -65,6 +72,16 @@ def decode(data: bytes, most: int | None = None) -> Pages:
         is_lossy |= image.format == "WEBP" and b"VP8 " in data[:4096]
     milliseconds = sorted(durations)[count // 2]
     return Pages(pictures, is_lossy, 1000 / milliseconds if 15 <= milliseconds <= 250 else None)
+
+
+def _plain_png(data: bytes) -> np.ndarray | None:
+    """The usual mask, by OpenCV, which unlike Pillow lets other threads run. None for the rest."""
+    import cv2  # here, so that describing a dataset does not need OpenCV
+
+    if not _GREY_PNG.match(data) or data[-8:-4] != b"IEND" or _EXTRAS.search(data):
+        return None
+    check_size(1, math.prod(struct.unpack_from(">II", data, 16)))
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
 
 
 @contextlib.contextmanager

@@ -71,7 +71,7 @@ def load_record(record: Record, fps: float) -> Clip | Walk:
     if isinstance(ready := record.get("frames"), Clip | Walk):
         return ready
     if "frames" not in record:
-        clip = energy_clip(np.asarray(record["gei"]))
+        clip = energy_clip(np.asarray(record["gei"]), is_declared=True)
         return dataclasses.replace(clip, short=bool(record.get("short", False)))
     frames, fps = np.asarray(record["frames"]), float(record.get("fps", fps))
     if "period" not in record:

@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 from gerfjax.core.errors import UnusableWalkError
 from gerfjax.core.walk import Frame, Video
 from gerfjax.reading import images
-from gerfjax.reading.clock import clock_of, steady
+from gerfjax.reading.clock import clock_of, first_stamps, steady
 
 SHORT_SIDE = 240  # pixels. A body half that high still fills a template.
 MAX_FPS = 35.0  # faster video is thinned
@@ -35,10 +35,11 @@ _LENIENT: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0
 def open_video(source: Path | bytes, span: range | None = None) -> Video:
     """`span` picks frames, counted from 1."""
     with _open(source) as container:
-        rate, seconds = clock_of(container, _best_stream(container))
+        stream, stamps = _best_stream(container)
+        index, (rate, seconds) = stream.index, clock_of(container, stream, stamps)
     step = math.ceil(rate / MAX_FPS)
     first = -(-max(span.start - 1, 0) // step) + 1 if span else 1
-    return Video(lambda: _frames(source, rate, step, span), rate / step, first, seconds)
+    return Video(lambda: _frames(source, index, rate, step, span), rate / step, first, seconds)
 
 
 def _open(source: Path | bytes) -> Any:
@@ -52,28 +53,34 @@ def _open(source: Path | bytes) -> Any:
         ) from error
 
 
-def _best_stream(container: Any) -> Any:
-    """As FFmpeg chooses it, which passes over a cover or a thumbnail."""
-    stream = container.streams.best("video") if container.streams.video else None
+def _best_stream(container: Any) -> tuple[Any, list[int]]:
+    """FFmpeg's choice, unless that is a cover or a thumbnail; with its first timestamps."""
+    stream: Any = container.streams.best("video") if container.streams.video else None
+    stamps = first_stamps(container) if stream is not None else {}
+    busiest = max(stamps, key=lambda index: len(stamps[index]), default=None)
+    if busiest is not None and 10 * len(stamps[stream.index]) < len(stamps[busiest]):
+        stream = container.streams[busiest]
     if stream is None or stream.codec_context is None:
         raise UnusableWalkError("the file holds no video that can be decoded; export it as MP4")
     images.check_size(1, stream.codec_context.width * stream.codec_context.height)
-    return stream
+    return stream, stamps[stream.index]
 
 
-def _frames(source: Path | bytes, rate: float, step: int, span: range | None) -> Iterator[Frame]:
+def _frames(
+    source: Path | bytes, index: int, rate: float, step: int, span: range | None
+) -> Iterator[Frame]:
     with _open(source) as container:
-        stream = _best_stream(container)
+        stream = container.streams[index]
         stream.codec_context.options = {"max_pixels": str(images.MAX_PIXELS)}
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         scalers, size, matrix = (VideoReformatter(), VideoReformatter()), None, None
-        for index, frame in enumerate(steady(container, stream, rate)):
+        for tick, frame in enumerate(steady(container, stream, rate)):
             if size is None:
                 size = _working_size(frame, float(stream.sample_aspect_ratio or 1))
                 matrix = frame.side_data.get(Type.DISPLAYMATRIX)
-            if span and index + 1 >= span.stop:
+            if span and tick + 1 >= span.stop:
                 return
-            if index % step == 0 and (not span or index + 1 in span):
+            if tick % step == 0 and (not span or tick + 1 in span):
                 yield np.ascontiguousarray(_displayed(_picture(frame, size, *scalers), matrix))
 
 

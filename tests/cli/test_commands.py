@@ -44,7 +44,8 @@ def test_demo(run, tmp_path):
 
 def test_libraries_do_not_chatter(tree, tmp_path):
     done = support.python("-m", "gerfjax", "extract", f"--data={tree}", cwd=tmp_path)
-    assert (done.returncode, done.stderr) == (0, "")
+    layout = "Each folder of frames is a walk: '001/w1' is subject '001', walk 'w1'.\n"
+    assert (done.returncode, done.stderr) == (0, layout)
 
 
 def test_a_plugin_file_with_its_options(run, tree, tmp_path, scratch_registry):
@@ -119,7 +120,7 @@ def test_extract_saves_and_does_not_overwrite(run, tree, tmp_path):
         ("evaluate --data=TREE --data=.", "--data is given 2 times"),
         ("evaluate --data=TREE --methods=nonsense --methods=gei", "Unknown method 'nonsense'"),
         ("evaluate TREE", "Write flags as"),
-        ("fit --data=TREE/001", "Too few training walks"),
+        ("fit --data=TREE/001", "named like a walk, where a subject is expected"),
         ("identify TREE", "no such gallery"),
         ("enroll --subject=a TREE", "holds 36 walks"),
         ("verify --model=gone a b", "gone: no such file"),

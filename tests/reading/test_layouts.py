@@ -25,7 +25,7 @@ def laid_out(root, form, subjects=("01", "02", "03"), walks=("1", "2")):
 
 def people(root, **settings):
     found = find_recordings(Settings.of(data=root, **settings))
-    assert "is subject" in found.layout
+    assert "subject '" in found.layout
     return sorted(re.sub(r"\D", "", one.label.subject) for one in found.recordings)
 
 
