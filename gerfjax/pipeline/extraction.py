@@ -39,7 +39,9 @@ class Reading(NamedTuple):
         if self.walk is None:
             return np.zeros(0, np.int64)
         pixels = self.walk.frames.reshape(len(self.walk.frames), -1)
-        words = np.pad(pixels, ((0, 0), (0, -pixels.shape[1] % 8))).view(np.int64)
+        if spare := -pixels.shape[1] % 8:
+            pixels = np.pad(pixels, ((0, 0), (0, spare)))
+        words = np.ascontiguousarray(pixels).view(np.int64)
         return np.unique(words @ _odd_numbers(words.shape[1]))
 
 

@@ -79,12 +79,13 @@ def autocorrelation(
 ) -> Float[np.ndarray, " lags"]:
     """Σ x(t)·x(t + lag) over the pairs of frames that there are, over the norms of both parts."""
     products = signal @ signal.T
-    earlier, later = np.nonzero(times[:, None] <= times)
-    apart, energy = times[later] - times[earlier], products.diagonal()
-    terms = products[earlier, later], energy[earlier], energy[later]
-    sums, before, after = (np.bincount(apart, term, lags)[:lags] for term in terms)
-    known = np.flatnonzero(np.bincount(apart)[:lags])
-    return np.interp(np.arange(lags), known, (sums / np.sqrt(before * after + 1e-12))[known])
+    reach = max(int(times[-1]), lags)
+    apart = (times - times[:, None] + reach).ravel()  # with the negative lags below `reach`
+    sums = np.bincount(apart, products.ravel(), 2 * reach + 1)[reach : reach + lags]
+    energy = np.bincount(apart, products.diagonal().repeat(len(times)), 2 * reach + 1)
+    norms = np.sqrt(energy * energy[::-1])[reach : reach + lags]
+    known = np.flatnonzero(norms)
+    return np.interp(np.arange(lags), known, sums[known] / norms[known])
 
 
 def _summit(score: Float[np.ndarray, " lags"], peak: int) -> float:

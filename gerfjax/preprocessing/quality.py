@@ -5,14 +5,16 @@ measures are shares of that height, and hold from any angle and with coats and b
 """
 
 import dataclasses
+import functools
 
-import cv2
 import numpy as np
 from jaxtyping import Float
 
 from gerfjax.core.notes import Kind, Note
 from gerfjax.core.walk import Pictures, Quality, Walk, spans
 
+# Head, neck, shoulders, upper body, shins and soles, from the top.
+PARTS = (0.04, 0.11), (0.13, 0.17), (0.2, 0.24), (0, 0.5), (0.8, 0.89), (0.985, 1)
 RUINED = 0.5  # the score at each of the limits below
 ODD = 0.3  # under its walk's score, for a frame to be left out
 HEADLESS = 0.2  # a head is 0.08 to 0.16 wide
@@ -37,23 +39,24 @@ REMEDY = (
 
 def faults_of(frames: Pictures) -> Float[np.ndarray, "faults frames"]:
     """How far each frame has each of the `FAULTS`: 1 at the limit."""
-    count, rows, columns = frames.shape
-    filled = cv2.reduce(frames.reshape(-1, columns), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)
-    widths = filled.reshape(count, rows) / (255 * rows)
-
-    def between(top: float, bottom: float) -> Float[np.ndarray, " frames"]:
-        return widths[:, min(round(top * rows), rows - 1) : round(bottom * rows)].mean(1)
-
-    head, upper = between(0.04, 0.11), between(0, 0.5)
-    shins, soles = between(0.8, 0.89), between(0.985, 1)
+    rows = frames.shape[1]
+    widths = np.einsum("trc->tr", frames, dtype=np.uint32) / np.float32(255 * rows)
+    head, neck, shoulders, upper, shins, soles = _means_over_parts(rows) @ widths.T
     # Stretched to the full height, a body without legs has its neck where its shoulders should be.
-    has_low_neck = between(0.2, 0.24) < SHOULDERS * between(0.13, 0.17)
+    has_low_neck = shoulders < SHOULDERS * neck
     trunk_only = np.minimum(head / TRUNK_ONLY[0], shins / TRUNK_ONLY[1])
     cut_legs = np.minimum(head / CUT_LEGS[0], soles / CUT_LEGS[1]) * (soles < FLOOR_SHADOW * shins)
     legless = np.maximum(trunk_only, cut_legs) * (has_low_neck & (head < 1.5 * HEADLESS))
-    hollow = np.mean(widths < 0.015, axis=1) / HOLLOW
+    hollow = (widths < 0.015).sum(1) / (HOLLOW * rows)
     unusual = np.abs(upper / (_middle(upper) + 1e-6) - 1) / AREA_SPREAD
     return np.stack([legless, head / HEADLESS, hollow, unusual])
+
+
+@functools.cache
+def _means_over_parts(rows: int) -> Float[np.ndarray, "parts rows"]:
+    tops, bottoms = np.rint(rows * np.array(PARTS).T)[..., None]
+    is_inside = (np.minimum(tops, bottoms - 1) <= np.arange(rows)) & (np.arange(rows) < bottoms)
+    return (is_inside / is_inside.sum(1, keepdims=True)).astype(np.float32)
 
 
 def _middle(values: Float[np.ndarray, " frames"]) -> float:

@@ -1,10 +1,10 @@
 """Image files as arrays: upright, page by page, and only if their headers promise a sane size."""
 
+import contextlib
+import io
 import math
 import re
 import struct
-import contextlib
-import io
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -82,6 +82,10 @@ def _check_silhouettes(
     lowest = min(float(sample.min()) for sample in samples)
     if peak == lowest:
         raise UnusableWalkError("every frame is blank")
+    if floor == lowest == 0 and 2 * sum(map(np.count_nonzero, samples)) < sum(
+        map(np.size, samples)
+    ):
+        return  # mostly pure black, as is usual
     pixels = np.concatenate([sample[::5, ::5].ravel() for sample in samples]).astype(np.float32)
     shares = (pixels - min(lowest, 0)) / (peak - min(lowest, 0))
     is_plain = np.mean(np.abs(pixels - floor) <= 0.04 * abs(peak - floor)) > 0.4
@@ -110,5 +114,6 @@ def local_range(image: Real[np.ndarray, "rows columns"]) -> tuple[np.ndarray, np
     """The lowest and the highest value among each pixel and its eight neighbours."""
     import cv2  # here, so that describing a dataset does not need OpenCV
 
-    image, square = image.astype(np.float32), np.ones((3, 3), np.uint8)
+    image = image if image.dtype == np.uint8 else image.astype(np.float32)
+    square = np.ones((3, 3), np.uint8)
     return cv2.erode(image, square), cv2.dilate(image, square)
