@@ -6,7 +6,7 @@ from tests import checker
 
 # All that annotates a shape. The rest would gain nothing, and is called too often.
 CHECKED = (
-    "core.arrays core.channel core.step core.table evaluation features metrics pipeline "
+    "bench core.arrays core.channel core.step core.table evaluation features metrics pipeline "
     "preprocessing protocols reading.images recognition runtime scoring synthetic training "
     "transforms"
 )

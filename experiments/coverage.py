@@ -31,7 +31,7 @@ def simulate(study: Study, gains: list[float], rng: np.random.Generator) -> list
         distances = rng.standard_normal((len(subjects), study.subjects), np.float32)
         distances[np.arange(len(subjects)), subjects] -= (study.gap + gain + luck)[subjects]
         scores = Scores(distances, np.arange(len(subjects)), subjects, np.arange(study.subjects))
-        figures, _ = measure(scores, study.subjects)
+        figures, _ = measure([scores], study.subjects)
         rows.append(Row(len(subjects), study.subjects, len(subjects), figures))
     return rows
 

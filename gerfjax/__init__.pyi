@@ -1,3 +1,8 @@
+from .bench.explanation import explain as explain
+from .bench.export import export as export
+from .bench.extraction import extract as extract
+from .bench.reporting import load_results as load_results, report as report
+from .bench.run import evaluate as evaluate
 from .core.errors import GerfjaxError as GerfjaxError, UnusableWalkError as UnusableWalkError
 from .core.method import Method as Method, chain as chain, fuse as fuse
 from .core.plugins import (
@@ -20,11 +25,9 @@ from .core.table import Frames as Frames, Table as Table
 from .core.walk import Clip as Clip, Walk as Walk
 from .data.builder import prepare as prepare
 from .data.dataset import Dataset as Dataset
-from .evaluation.export import extract as extract
 from .evaluation.inspection import inspect as inspect
 from .evaluation.rates import det_curve as det_curve
 from .evaluation.results import Results as Results
-from .evaluation.run import evaluate as evaluate
 from .features.energy import gait_energy as gait_energy
 from .features.two_point import two_point_gait as two_point_gait
 from .pipeline.fitting import fit_model as fit_model

@@ -1,7 +1,9 @@
 """Writing files so that a crash leaves the old one or the new one, never half of either."""
 
+import base64
 import contextlib
 import csv
+import hashlib
 import itertools
 import os
 import re
@@ -50,3 +52,15 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
     with atomic(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *([cell(value) for value in row] for row in rows)])
+
+
+def file_name(text: str) -> str:
+    """Safe on any system. Where that changed the text, a hash keeps two names apart."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-")[:60]
+    is_same = plain == text == text.lower()
+    return plain if is_same else f"{plain}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def data_uri(kind: str, data: bytes) -> str:
+    """A file's content as an address, for a page that needs no other file."""
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"

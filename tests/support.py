@@ -108,3 +108,11 @@ QUICK = "best:axes=96:dimensions=48"
 def seen_from(subject, walk, view):
     """A small synthetic walker from one angle."""
     return gerfjax.synthetic_walk(subject, walk, view=view, height=64, noise=0.3)
+
+
+def figures(results, method=None):
+    """As text, in which NaN equals NaN."""
+    keys = ("probe_set", "probes", "gallery", "rank1", "map", "eer", "z_eer", "rank1_low")
+    return str(
+        [[one[key] for key in keys] for one in results.records if method in (None, one["method"])]
+    )

@@ -27,6 +27,7 @@ LAYERS = [
     ["config", "data"],
     ["evaluation"],
     ["recognition"],
+    ["bench"],
     ["cli", "__main__", "__init__"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

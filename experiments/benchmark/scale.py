@@ -24,7 +24,7 @@ def time_fitting(method: str, manifest: str) -> float:
     parsed, settings = parse_method(method), Settings.of(data=manifest)
     recordings, _, size, _ = training_recordings(settings)
     templates, _ = extract_all(gerfjax.Table.of_recordings(recordings), parsed.features, size)
-    training = trainable(templates, parsed, np.arange(len(recordings)))
+    training = trainable(templates, parsed.features, np.arange(len(recordings)))
     fit_method(parsed, training.take(slice(1024)), 0)  # compiles
     return seconds(lambda: fit_method(parsed, training, 0))
 

@@ -17,11 +17,12 @@ from absl import app, flags, logging as absl_logging
 
 from gerfjax.core.errors import GerfjaxError, printable, require, unknown
 from gerfjax.runtime.cache import keep_compiled_code
-from gerfjax.settings import Settings, help_of
+from gerfjax.settings import OUTSIDE, Settings, help_of
 
 WHERE = ("data", "dataset", "data_dir", "pattern", "images", "fps", "segmenter")
 DATA = (*WHERE, "size", "subjects", "bvh", "seed", "plugins")
-REPEATABLE = ("set", "plugins", "methods")
+JOINED = ("set", "plugins", "methods", "sweep", "names")  # flags that add up, as if with commas
+LISTED = ("data", *OUTSIDE)  # settings that take several paths
 GALLERY = {"gallery": ("people.db", "The gallery's file.")}
 DECISION: dict[str, tuple[Any, str]] = {
     "fmr": (float, "The chance of accepting a stranger, as a fraction (the model's own)."),
@@ -52,6 +53,9 @@ class Command:
             arguments = sys.argv[1:] if arguments is None else arguments
             app.run(self._start, ["gerfjax", *arguments], flags_parser=self._parse)
 
+    def _repeats(self, name: str) -> bool:
+        return name in JOINED or (name in LISTED and name in self.settings)
+
     def _flags(self) -> flags.FlagValues:
         values = flags.FlagValues()
         settings = {name: (getattr(Settings, name), help_of(name)) for name in self.settings}
@@ -59,7 +63,7 @@ class Command:
             is_type = isinstance(default, type)
             kind, default = (default, None) if is_type else (type(default), default)
             define: Any = _DEFINERS.get(kind, flags.DEFINE_string)
-            define = flags.DEFINE_multi_string if name in REPEATABLE else define
+            define = flags.DEFINE_multi_string if self._repeats(name) else define
             define(name, default, text, flag_values=values, module_name="Flags")
         return values
 
@@ -83,8 +87,10 @@ class Command:
         for name in (name for name in values if values[name].present or name in self.extra):
             value, times = values[name].value, values[name].present
             repeated = f"--{name} is given {times} times. Give it once."
-            require(name in REPEATABLE or times < 2, repeated)
-            given[name] = ",".join(value) if isinstance(value, list) else value
+            require(self._repeats(name) or times < 2, repeated)
+            if isinstance(value, list) and (name in JOINED or len(value) == 1):
+                value = ",".join(value)
+            given[name] = value
         return paths, given
 
     def _start(self, parsed: tuple[list[str], dict[str, Any]]) -> None:

@@ -3,6 +3,7 @@ from typing import Any
 import gerfjax
 from gerfjax.cli.command import DATA, Command
 from gerfjax.config import resolve
+from gerfjax.settings import OUTSIDE
 
 
 def run(coordinator: str | None = None, hosts: int = 1, host: int = 0, **flags: Any) -> None:
@@ -17,7 +18,8 @@ def run(coordinator: str | None = None, hosts: int = 1, host: int = 0, **flags: 
         print(f"{results}\n\nWrote {out}/report.html")
 
 
-CHOICES = ("protocol", "split", "view", "methods", "set", "tune")
+CHOICES = ("protocol", "split", "folds", "repeats", "view", "methods", "set", "tune", "sweep")
+OUTPUTS = ("out", "pictures", "pdf", "all_scores", "keep_models")
 USAGE = "gerfjax evaluate --data=PATH [--dataset=NAME] [--methods=A,B] [--out=DIR]"
 FLAGS = {
     "config": (str, "A .py file with get_config(), or a run's config.json. Flags override it."),
@@ -25,4 +27,4 @@ FLAGS = {
     "hosts": (1, "How many hosts run this command."),
     "host": (0, "Which of them this is, from 0."),
 }
-COMMAND = Command(USAGE, run, (*DATA, *CHOICES, "out", "pictures", "pdf", "all_scores"), FLAGS)
+COMMAND = Command(USAGE, run, (*DATA, *CHOICES, *OUTSIDE, "distance", *OUTPUTS), FLAGS)

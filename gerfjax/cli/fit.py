@@ -19,4 +19,4 @@ FLAGS = {
     "out": ("model.safetensors", "The file to write."),
     "overwrite": (False, "Replace that file if it exists."),
 }
-COMMAND = Command(USAGE, run, (*DATA, "protocol", "split", "view", "set", "tune"), FLAGS)
+COMMAND = Command(USAGE, run, (*DATA, "protocol", "split", "view", "set", "tune", "sweep"), FLAGS)

@@ -120,6 +120,14 @@ class Sweeps(Protocol):
         """Options with their state; from a metric, with its distances among `held_out`."""
 
 
+@runtime_checkable
+class ComparesByHeight(Protocol):
+    """A metric whose distance is a sum over parts of the body, which `explain` shows."""
+
+    def by_height(self, state: Any, first: Any, second: Any, /) -> Float[Array, " parts"]:
+        """What each part of two embeddings adds, evenly spaced from the head down."""
+
+
 class Curves(NamedTuple):
     """A plot of something that a step has learned, for the report."""
 

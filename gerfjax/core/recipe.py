@@ -40,7 +40,6 @@ def parse_method(recipe: str | Method, _within: tuple[str, ...] = ()) -> Method:
 
 def parse_methods(recipes: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Method]:
     """The methods by name, with each ``plugin.option`` set wherever that plugin is used."""
-    require(recipes, "Name at least one method. `gerfjax list` shows them.")
     methods = {name: parse_method(recipe) for name, recipe in recipes.items()}
     change = _setter([step for method in methods.values() for step in method.plugins], options)
     return {name: method.edit(change) for name, method in methods.items()}
@@ -52,7 +51,8 @@ def parse_feature(feature: Any, options: Mapping[str, Any]) -> Step:
     return _setter([step], options)(step)
 
 
-def _setter(steps: Sequence[Step], options: Mapping[str, Any]) -> Callable[[Step], Step]:
+def by_plugin(steps: Sequence[Step], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """From ``plugin.option`` to the options under each of these steps' names."""
     changes: dict[str, dict[str, Any]] = {step.name: {} for step in steps}
     for key, value in options.items():
         name, dot, option = key.partition(".")
@@ -60,6 +60,11 @@ def _setter(steps: Sequence[Step], options: Mapping[str, Any]) -> Callable[[Step
         if name not in changes:
             raise unknown("plugin of this run", name, changes)
         changes[name][option] = value
+    return changes
+
+
+def _setter(steps: Sequence[Step], options: Mapping[str, Any]) -> Callable[[Step], Step]:
+    changes = by_plugin(steps, options)
     return lambda step: step.with_options(changes[step.name]) if changes[step.name] else step
 
 

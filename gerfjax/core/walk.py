@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import io
 import itertools
 import sys
 import unicodedata
@@ -117,6 +118,15 @@ class Walk:
     def portrait(self) -> Float[np.ndarray, "rows columns"]:
         """The mean frame, for people to look at."""
         return self.frames.mean(0, np.float32)
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks: the mean frame, then eight from across the walk."""
+        from PIL import Image
+
+        shown = self.frames[:0] if self.averaged else self.frames[:: -(-len(self.frames) // 8)]
+        strip = np.hstack([self.portrait().astype(np.uint8), *shown])
+        Image.fromarray(strip).save(buffer := io.BytesIO(), "png")
+        return buffer.getvalue()
 
     @property
     def is_short(self) -> bool:

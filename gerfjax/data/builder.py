@@ -24,10 +24,11 @@ from gerfjax.core.registry import DATASETS, FEATURES
 from gerfjax.core.step import Step
 from gerfjax.core.walk import LABELS, Walk
 from gerfjax.data import prepared
-from gerfjax.data.dataset import SILHOUETTES, Dataset, find_recordings, named_dataset
+from gerfjax.data.dataset import OWN, SILHOUETTES, Dataset, named_dataset
+from gerfjax.data.loading import open_data
 from gerfjax.pipeline.extraction import read_all
 from gerfjax.reading.text import read_json
-from gerfjax.settings import DEFAULT_SIZE, Settings
+from gerfjax.settings import Settings
 
 # TFDS holds a whole shard in memory as it writes it.
 WALKS_PER_SHARD, GEIS_PER_SHARD = 64, 2048
@@ -103,8 +104,8 @@ class GaitBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration
         config, settings = self.builder_config.name, self._settings
         data = settings.data or (self.DATASET.layouts and str(dl_manager.manual_dir)) or None
         settings = dataclasses.replace(settings, dataset=f"{self.name}/{config}", data=data)
-        recordings, notes, *_ = find_recordings(settings).logged()
-        template_size = settings.size or DEFAULT_SIZE
+        settings = dataclasses.replace(settings, data_dir=None)
+        recordings, notes, template_size, _ = open_data(settings).logged()
         gei = Step.of(FEATURES, "gei")
         readings = read_all(recordings, [] if config == SILHOUETTES else [gei], template_size)
         size = WALKS_PER_SHARD if config == SILHOUETTES else GEIS_PER_SHARD
@@ -167,7 +168,7 @@ def prepare(data: Any = None, **settings: Any) -> Path:
     """Aligns every walk of a dataset, stores it for TFDS, and returns the folder.
 
     Args:
-        data: The raw files.
+        data: The raw files. Without a `dataset`, they are stored as the dataset `own`.
         **settings: The flags of `gerfjax prepare`, such as `dataset` and `data_dir`.
 
     Examples:
@@ -175,8 +176,8 @@ def prepare(data: Any = None, **settings: Any) -> Path:
         'tfds/synthetic/gei/1.0.0'
     """
     resolved = resolve(data=data, **settings)
-    require(resolved.dataset, "Name the --dataset to prepare. `gerfjax list` shows them.")
-    dataset, config = named_dataset(str(resolved.dataset))
+    require(resolved.dataset or data, "Give the --data to prepare, or name a --dataset.")
+    dataset, config = named_dataset(resolved.dataset or OWN.name)
     config = config or dataset.configs[0]
     require(data or not dataset.layouts, f"Give --data. {dataset.instructions}")
     folder = prepared.folder_of(dataset, config, resolved.data_dir)
@@ -191,5 +192,5 @@ def prepare(data: Any = None, **settings: Any) -> Path:
     return folder
 
 
-for _name in list(DATASETS.entries()):
+for _name in (*DATASETS.entries(), OWN.name):
     builder_class(_name)

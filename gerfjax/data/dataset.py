@@ -9,7 +9,7 @@ from gerfjax.core.errors import require, unknown
 from gerfjax.core.notes import MOST_LOGGED
 from gerfjax.core.registry import DATASETS
 from gerfjax.protocols.protocol import Protocol
-from gerfjax.reading import manifest, tree
+from gerfjax.reading import exports, manifest, tree
 from gerfjax.reading.facing import facing_one_way
 from gerfjax.reading.layout import Found, Layout, in_order, match_layouts
 from gerfjax.reading.own import find_own, images_are_walks
@@ -48,10 +48,13 @@ class Dataset:
     instructions: str = ""  # on getting it
 
 
+OWN = Dataset("own", "Data of your own, as `prepare` stores it", {})
+
+
 def named_dataset(name: str) -> tuple[Dataset, str | None]:
     """The dataset and config of a name such as ``casia_b`` or ``casia_b/gei``."""
     name, _, config = name.partition("/")
-    dataset: Dataset = DATASETS[name].target
+    dataset: Dataset = OWN if name == OWN.name else DATASETS[name].target
     if config and config not in dataset.configs:
         raise unknown(f"config of {name}", config, dataset.configs)
     return dataset, config or None
@@ -60,9 +63,10 @@ def named_dataset(name: str) -> tuple[Dataset, str | None]:
 def find_recordings(settings: Settings) -> Found:
     """The labelled walks of `settings.data`, in order and not yet read."""
     dataset = named_dataset(settings.dataset)[0] if settings.dataset else None
+    dataset = None if dataset is OWN else dataset
     fps = settings.fps or (dataset.fps if dataset else DEFAULT_FPS)
     data: Any = settings.data
-    if data is not None and not isinstance(data, str | Path):
+    if data is not None and not settings.paths:
         found = Found(read_records(data, fps), [])
     elif dataset and dataset.find:
         found = dataset.find(settings)
@@ -79,7 +83,7 @@ def data_path(settings: Settings, dataset: Dataset | None) -> Path:
     """The path that --data gives."""
     how = f" {dataset.instructions}" if dataset else ""
     require(settings.data, f"Give --data: a folder, an archive or a manifest.{how}")
-    return Path(settings.data).expanduser()
+    return Path(settings.paths[0]).expanduser()
 
 
 def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found:
@@ -88,6 +92,8 @@ def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found
     if path.suffix.lower() in manifest.SUFFIXES and not path.is_dir():
         return manifest.read_manifest(path, fps)
     folders = list(tree.folders(path))
+    if not settings.pattern and (exported := exports.read_export(folders, settings.size)):
+        return exported
     if settings.pattern:
         layout = Layout(settings.pattern, images_are_walks(folders, settings.images))
         found = match_layouts(folders, [layout], fps)

@@ -1,30 +1,23 @@
-"""Runs any method under any plan. `fit` is handed training subjects and nothing else."""
+"""Runs any contender under any plan. `fit` is handed training subjects and nothing else."""
 
+import collections
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Int
 
-from gerfjax import scoring
 from gerfjax.core.errors import require
-from gerfjax.core.method import Method
-from gerfjax.core.notes import Note
 from gerfjax.core.table import Table, numbered_labels
+from gerfjax.core.walk import Rows
 from gerfjax.evaluation import illustrations
-from gerfjax.evaluation.measures import Figures, Matches, Scores, measure
-from gerfjax.evaluation.results import PARTIAL, Miss, Outcome, Row
-from gerfjax.pipeline.extraction import HASHES, readable, trainable, usable
-from gerfjax.pipeline.fitting import fit_method
-from gerfjax.pipeline.model import Model
-from gerfjax.pipeline.tuning import tune
-from gerfjax.protocols.leaks import alike_names, shared_content
+from gerfjax.evaluation.contenders import Contender, Fitted, Scorer, Unfitted
+from gerfjax.evaluation.measures import Figures, Scores, measure
+from gerfjax.evaluation.outcome import Outcome, Probes, Row
+from gerfjax.evaluation.results import PARTIAL
 from gerfjax.protocols.plan import Plan, Round
 from gerfjax.runtime.store import Store
-from gerfjax.settings import Settings
-
-WORST_MISSES = 8
 
 
 class Matrix(NamedTuple):
@@ -35,52 +28,101 @@ class Matrix(NamedTuple):
     probes: Int[np.ndarray, " probes"]
     gallery: Int[np.ndarray, " gallery"]
     probe_sets: dict[str, Int[np.ndarray, " rows"]]
+    unusable: Rows  # of the gallery, which have no column
+
+
+Keep = Callable[[Round, Scorer, list[Matrix]], None]
 
 
 def run_method(
-    method: Method, plan: Plan, templates: Table, settings: Settings, keep: Callable[[Matrix], None]
+    contender: Contender, plan: Plan, templates: Table, pictures: bool, keep: Keep
 ) -> Outcome:
-    """Fits and scores one method in every round of a plan. `keep` gets each score matrix."""
-    start = time.perf_counter()
+    """Scores every round of a plan, and pools any folds. `keep` gets what each round gives."""
+    start, subjects = time.perf_counter(), _numbered_subjects(plan, templates)
+    recipes, sweeps, parts = [], [], collections.defaultdict(list)
+    for at, round_ in enumerate(plan.rounds):
+        scorer = (
+            contender.fitted(templates, round_) if isinstance(contender, Unfitted) else contender
+        )
+        recipes.append(scorer.recipe)
+        sweeps.append([*scorer.sweep] if isinstance(scorer, Fitted) else [])
+        matrices = _score(scorer, round_, templates, name_of(plan, round_))
+        keep(round_, scorer, matrices)
+        for matrix in matrices:
+            for name in matrix.probe_sets:
+                parts[name].append((at, matrix))
+    model = scorer.model if isinstance(scorer, Fitted) else None
+    verifies = not (model and model.method.votes)
+    measured = [
+        _measured(name, at, own, subjects, verifies) for at, (name, own) in enumerate(parts.items())
+    ]
+    rows = {name: row for name, (row, _) in zip(parts, measured, strict=True)}
+    probes = Probes(*map(np.concatenate, zip(*(own for _, own in measured), strict=True)))
+    curves = illustrations.curves(model) if model else []
+    examples = illustrations.examples(model, templates, round_) if model and pictures else []
+    seconds = time.perf_counter() - start
+    return Outcome(recipes, rows | _means(plan, rows), probes, sweeps, curves, examples, seconds)
+
+
+def name_of(plan: Plan, round_: Round) -> str:
+    """What tells a round's files from those of the others; nothing if it is the only one."""
+    has_siblings = sum(other.part == round_.part for other in plan.rounds) > 1
+    return "-".join(filter(None, (round_.part, next(iter(round_.trials)) * has_siblings)))
+
+
+class _Subjects(NamedTuple):
+    numbers: Int[np.ndarray, " walks"]
+    probing: int  # so many come first, and are the trials that intervals count
+
+
+def _numbered_subjects(plan: Plan, templates: Table) -> _Subjects:
     subjects = numbered_labels(templates.subjects)
     tested = np.unique(subjects[np.concatenate([round_.probes for round_ in plan.rounds])])
-    # Subjects who probe come first, and are the trials that intervals count.
     places = np.searchsorted(tested, subjects)
-    subjects = np.where(np.isin(subjects, tested), places, len(tested) + subjects)
-    recipes, rows, misses = [], {}, []
-    for round_ in plan.rounds:
-        training = trainable(templates, method, round_.train)
-        tuned = tune(method, training, settings.seed) if settings.tune else method
-        model = fit_method(tuned, training, settings.seed)
-        recipes.append(str(tuned))
-        for matrix in _score(model, round_, templates, len(plan.rounds) > 1):
-            keep(matrix)
-            for name, chosen in matrix.probe_sets.items():
-                probes = matrix.probes[chosen]
-                scores = Scores(matrix.scores, chosen, subjects[probes], subjects[matrix.gallery])
-                figures, matches = measure(scores, len(tested), verifies=not method.votes)
-                rows[name] = Row(len(probes), len(matrix.gallery), len(probes), figures)
-                misses += _misses(matches, probes, matrix.gallery)
-    worst = {miss.probe: miss for miss in sorted(misses, key=lambda miss: miss.margin)}
-    misses = sorted(worst.values(), key=lambda miss: -miss.margin)[:WORST_MISSES]
-    curves = illustrations.curves(model)
-    examples = illustrations.examples(model, templates, round_) if settings.pictures else []
-    seconds = time.perf_counter() - start
-    return Outcome(recipes, rows | _means(plan, rows), misses, curves, examples, seconds)
+    return _Subjects(
+        np.where(np.isin(subjects, tested), places, len(tested) + subjects), len(tested)
+    )
 
 
-def _score(model: Model, round_: Round, templates: Table, is_one_of_many: bool) -> list[Matrix]:
-    is_usable, probes = usable(templates, model.method.features), round_.probes
+def _measured(
+    name: str, at: int, parts: list[tuple[int, Matrix]], subjects: _Subjects, verifies: bool
+) -> tuple[Row, Probes]:
+    """One probe set, from its matrix in each round that has it."""
+    rounds, matrices = zip(*parts, strict=True)
+    each = [matrix.probes[matrix.probe_sets[name]] for matrix in matrices]
+    scores = [
+        Scores(
+            one.scores,
+            one.probe_sets[name],
+            *(subjects.numbers[side] for side in (own, one.gallery)),
+        )
+        for one, own in zip(matrices, each, strict=True)
+    ]
+    figures, matches = measure(scores, subjects.probing, verifies)
+    counts, walks = [*map(len, each)], np.concatenate(each)
+    galleries = [matrix.gallery for matrix in matrices]
+    starts = np.cumsum([0, *map(len, galleries)])[:-1].repeat(counts)
+    true, false = np.concatenate(galleries)[starts[:, None] + matches.columns].T
+    false[np.isinf(matches.distances[:, 1])] = -1
+    margin = np.where(np.isfinite(matches.rank), -matches.margin, np.nan)
+    probes = Probes(
+        walks, np.full(len(walks), at), np.repeat(rounds, counts), matches.rank, true, false, margin
+    )
+    gallery = round(np.mean([*map(len, galleries)]))
+    return Row(len(walks), gallery, len(np.unique(walks)), figures), probes
+
+
+def _score(scorer: Scorer, round_: Round, templates: Table, name: str) -> list[Matrix]:
+    is_usable, probes = scorer.usable(templates), round_.probes
     galleries = [rows[is_usable[rows]] for rows in round_.galleries]
     require(
         is_usable[probes].any() and all(len({*templates.subjects[rows]}) > 1 for rows in galleries),
         "No probe gives a template, or under two subjects of a gallery do. `gerfjax inspect` "
         "shows why.",
     )
-    stores, embedded = [Store(len(probes)) for _ in galleries], scoring.embedded(model, templates)
+    stores = [Store(len(probes)) for _ in galleries]
     scored = iter(np.flatnonzero(is_usable[probes]))
-    sides = embedded.take(probes[is_usable[probes]]), [*map(embedded.take, galleries)]
-    for blocks in scoring.score(model, *sides, crowd=scoring.GALLERY):
+    for blocks in scorer.blocks(templates, probes[is_usable[probes]], galleries):
         for *lines, row in zip(*blocks, scored, strict=False):
             for store, line in zip(stores, lines, strict=True):
                 store[row] = line
@@ -92,64 +134,24 @@ def _score(model: Model, round_: Round, templates: Table, is_one_of_many: bool) 
         trials = {name: trial for name, trial in round_.trials.items() if trial.gallery == index}
         if not trials:  # all its probes are absent
             continue
-        parts = [next(iter(trials))] if is_one_of_many else []
-        if len(galleries) > 1:
-            parts.append(f"gallery{index + 1}")
+        own_name = "-".join(filter(None, (name, f"gallery{index + 1}" * (len(galleries) > 1))))
         sets = {name: np.searchsorted(probes, trial.probes) for name, trial in trials.items()}
-        matrices.append(Matrix("-".join(parts), store, probes, gallery, sets))
+        unusable = np.setdiff1d(round_.galleries[index], gallery)
+        matrices.append(Matrix(own_name, store, probes, gallery, sets, unusable))
     return matrices
-
-
-def _misses(matches: Matches, probes: np.ndarray, gallery: np.ndarray) -> list[Miss]:
-    missed = np.flatnonzero((matches.rank > 1) & np.isfinite(matches.rank))
-    misses = []
-    for at in missed[np.argsort(-matches.margin[missed])[:WORST_MISSES]]:
-        true, false = gallery[matches.columns[at]].tolist()
-        rank, margin = int(matches.rank[at]), float(matches.margin[at])
-        misses.append(Miss(int(probes[at]), true, false, rank, margin))
-    return misses
 
 
 def _means(plan: Plan, rows: dict[str, Row]) -> dict[str, Row]:
     """A mean with cells missing is another figure, so it gets another name."""
-    probes_of = {name: t.probes for round_ in plan.rounds for name, t in round_.trials.items()}
     means = {}
     for name, members in plan.protocol.means.items():
         if present := [member for member in members if member in rows]:
             probes, gallery, _, figures = zip(*(rows[member] for member in present), strict=True)
             fields = (np.mean(field, 0) for field in zip(*figures, strict=True))
-            distinct = len(np.unique(np.concatenate([probes_of[member] for member in present])))
+            trials = (
+                one.trials[cell] for one in plan.rounds for cell in present if cell in one.trials
+            )
+            distinct = len(np.unique(np.concatenate([trial.probes for trial in trials])))
             row = Row(sum(probes), round(np.mean(gallery)), distinct, Figures(*fields))
             means[name if len(present) == len(members) else name + PARTIAL] = row
     return means
-
-
-def roles_of(plan: Plan) -> dict[int, str]:
-    """Whether each row of the plan is for training, in a gallery or a probe."""
-    roles: dict[int, str] = {}
-    for round_ in plan.rounds:
-        roles |= dict.fromkeys(round_.train.tolist(), "training")
-        roles |= dict.fromkeys(np.concatenate(round_.galleries).tolist(), "gallery")
-        roles |= dict.fromkeys(round_.probes.tolist(), "probe")
-    return roles
-
-
-def check_walks(plan: Plan, templates: Table) -> list[Note]:
-    """Names duplicates, subjects who may be one, and probes that are bound to miss."""
-    known = roles_of(plan)
-    roles = [known.get(row, "unused") for row in range(templates.walk_count)]
-    doubts = shared_content(plan.walks.data, templates.labels[HASHES], roles)
-    return alike_names(plan.walks.data) + doubts + _unmatched(plan, readable(templates))
-
-
-def _unmatched(plan: Plan, is_readable: Bool[np.ndarray, " walks"]) -> list[Note]:
-    subjects = plan.walks.subjects
-    reasons: dict[int, str] = {}
-    for round_ in plan.rounds:
-        for probes, index in round_.trials.values():
-            gallery = round_.galleries[index]
-            enrolled = np.isin(subjects[probes], subjects[gallery[is_readable[gallery]]])
-            reasons |= dict.fromkeys(probes[~enrolled].tolist(), "its subject has no gallery walk")
-            reasons |= dict.fromkeys(probes[~is_readable[probes]].tolist(), "it gives no template")
-    missed = sorted(reasons.items())
-    return [Note(plan.walks.data[row].where, f"counts as a miss: {why}") for row, why in missed]

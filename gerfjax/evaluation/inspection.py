@@ -1,6 +1,7 @@
 """A look at data before any run: counts, periods, pictures, and all that would be left out."""
 
 import dataclasses
+import html
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,11 +17,11 @@ from gerfjax.core.notes import Note
 from gerfjax.core.walk import Label
 from gerfjax.data.loading import open_data, plan_for
 from gerfjax.evaluation import sheets
-from gerfjax.evaluation.harness import roles_of
-from gerfjax.files import atomic, fresh_name, write_csv
+from gerfjax.evaluation.doubts import roles_of
+from gerfjax.files import atomic, data_uri, fresh_name, write_csv
 from gerfjax.pipeline.extraction import read_all
 from gerfjax.protocols.leaks import LeakError, alike_names, shared_content
-from gerfjax.protocols.plan import with_view
+from gerfjax.protocols.selection import with_view
 
 SHEET_WALKS = 48
 _FILES = ("walks.csv", "notes.csv", "sheet.png", "masks")
@@ -65,6 +66,10 @@ class Inspection:
         if self.folder:
             lines.append(f"Wrote walks.csv, notes.csv and sheet.png to {self.folder}")
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        sheet = data_uri("image/png", cv2.imencode(".png", self.sheet)[1].tobytes())
+        return f'<pre>{html.escape(str(self))}</pre><img alt="Contact sheet" src="{sheet}">'
 
 
 def inspect(data: Any = None, *, video: bool = False, **settings: Any) -> Inspection:

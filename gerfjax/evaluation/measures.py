@@ -1,5 +1,6 @@
 """Every figure of one probe set, in two passes over tiles of its scores."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -65,10 +66,15 @@ class Scores(NamedTuple):
         return parallel.ordered_map(run, starts, min(parallel.cores(), len(starts)))
 
 
-def measure(scores: Scores, subjects: int, verifies: bool = True) -> tuple[Figures, Matches]:
-    """Those who probe are numbered from 0, among the run's `subjects` who probe anywhere."""
-    starts = np.flatnonzero(np.diff(scores.gallery_subjects, prepend=-1))
-    tiles = list(scores.each_tile(lambda both, same: _first_pass(both, same, starts)))
+def measure(
+    parts: Sequence[Scores], subjects: int, verifies: bool = True
+) -> tuple[Figures, Matches]:
+    """One probe set's figures, pooled over its parts if it has several, such as folds.
+
+    Those who probe are numbered from 0, among the run's `subjects` who probe anywhere.
+    """
+    tiles = [tile for part in parts for tile in part.each_tile(_first_pass_of(part))]
+    compared = sum(len(part.rows) * len(part.gallery_subjects) for part in parts)
     matches = Matches(*map(np.concatenate, zip(*(tile[0] for tile in tiles), strict=True)))
     genuine = np.concatenate([tile[1] for tile in tiles], 1)
     pairs = np.concatenate([tile[2] for tile in tiles])
@@ -78,8 +84,8 @@ def measure(scores: Scores, subjects: int, verifies: bool = True) -> tuple[Figur
     values = np.full(len(MEASURES), np.nan)
     values[:3] = hits.mean(1)
     fnmr = np.full((2, len(FMR_GRID)), np.nan)
-    if verifies and 0 < pairs.sum() < len(pairs) * len(scores.gallery_subjects):
-        curves = _curves(scores, genuine)
+    if verifies and 0 < pairs.sum() < compared:
+        curves = _curves(parts, genuine, compared)
         values[3:5] = [curve.eer for curve in curves]
         fnmr[:] = [curve.fnmr_at(FMR_GRID) for curve in curves]
         probes = np.repeat(np.arange(len(pairs)), pairs)
@@ -88,12 +94,18 @@ def measure(scores: Scores, subjects: int, verifies: bool = True) -> tuple[Figur
         weights[3:] = pairs / pairs.sum()
         true, false = matches.distances.T
         values[5:] = [rates.open_set_rate(true, false, alarms) for alarms in (0.01, 0.1)]
+    probing = np.concatenate([part.probe_subjects for part in parts])
     shares, weights = (
-        np.array([np.bincount(scores.probe_subjects, row, subjects) for row in by_probe])
+        np.array([np.bincount(probing, row, subjects) for row in by_probe])
         for by_probe in (shares, weights)
     )
     figures = Figures(values, shares, weights, rates.cmc(matches.rank, CMC_RANKS), fnmr)
     return Figures(*(100 * field for field in figures)), matches
+
+
+def _first_pass_of(scores: Scores) -> Callable[..., Any]:
+    starts = np.flatnonzero(np.diff(scores.gallery_subjects, prepend=-1))
+    return functools.partial(_first_pass, starts=starts)
 
 
 def _first_pass(
@@ -110,15 +122,18 @@ def _first_pass(
     return matches, np.stack([distances[same], normalised[same]]), np.count_nonzero(same, 1)
 
 
-def _curves(scores: Scores, genuine: Float[np.ndarray, "2 pairs"]) -> list[rates.Curve]:
+def _curves(
+    parts: Sequence[Scores], genuine: Float[np.ndarray, "2 pairs"], compared: int
+) -> list[rates.Curve]:
     """The exact curve of the distances, and that of the z-scores."""
     thresholds = [rates.corners(kind) for kind in genuine]
     totals = [np.zeros(len(kind), np.int64) for kind in thresholds]
-    for counts in scores.each_tile(lambda both, _: [*map(rates.accepted, both, thresholds)]):
-        for total, count in zip(totals, counts, strict=True):
-            total += count
+    for part in parts:
+        for counts in part.each_tile(lambda both, _: [*map(rates.accepted, both, thresholds)]):
+            for total, count in zip(totals, counts, strict=True):
+                total += count
     pairs = genuine.shape[1]
-    others = len(scores.rows) * len(scores.gallery_subjects) - pairs
+    others = compared - pairs
     true = map(rates.accepted, genuine, thresholds)
     both = zip(true, totals, strict=True)
     return [rates.curve_of(own / pairs, (total - own) / others) for own, total in both]

@@ -1,134 +1,121 @@
-"""DET, ROC and CMC curves and learned responses, as SVG files."""
+"""One plot of a run on any matplotlib axes. Methods differ in marker and dash as well as colour."""
 
-import io
 import textwrap
-import warnings
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
-from scipy.special import ndtri
+from matplotlib.ticker import NullLocator
+from scipy.special import ndtr, ndtri
 
-from gerfjax.core.plugins import Curves
-from gerfjax.evaluation.measures import CMC_RANKS, FMR_GRID, Figures
+from gerfjax.core.errors import require
+from gerfjax.evaluation.points import checked_kind, columns_of
 from gerfjax.evaluation.results import Results
 
-STYLE: Any = {
-    "font.size": 9,
-    "text.parse_math": False,  # names are text, even with dollar signs
-    "svg.hashsalt": "gerfjax",
-    "pdf.fonttype": 42,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.color": "0.9",
-    "legend.frameon": False,
+# Okabe and Ito's, which most colour-blind people tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+MARKERS, DASHES = "osD^vPX*<>p", ("-", "--", "-.", ":")
+LABELS = {
+    "rank1": ("", "Rank-1 (%)"),
+    "det": ("False match rate (%), z-normalised", "False non-match rate (%)"),
+    "roc": ("False match rate (%)", "True match rate (%)"),
+    "cmc": ("Rank", "Identification rate (%)"),
+    "sweep": ("Separation d′, held-out subjects", ""),
 }
-PANEL_INCHES, MOST_PANELS = 3.1, 12
-MISSES = "False non-match rate (%)"
-_DET_TICKS = np.array([0.01, 0.1, 1, 5, 20, 50])
+MOST_SETTINGS = 15  # of a sweep, the best of which are drawn
+_DET_TICKS = [0.01, 0.1, 1, 5, 20, 50]
+_DEVIATES = (lambda rate: ndtri(np.clip(rate / 100, 1e-7, 1 - 1e-7)), lambda z: 100 * ndtr(z))
 
 
-def write_plots(results: Results, folder: Path) -> dict[str, bytes]:
-    """Writes each plot, and returns its SVG for the report."""
-    folder.mkdir(exist_ok=True)
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figures = {
-            "det": _curves(results, _det, "False match rate (%), z-normalised", MISSES),
-            "roc": _curves(results, _roc, "False match rate (%)", "True match rate (%)"),
-            "cmc": _curves(results, _cmc, "Rank", "Identification rate (%)"),
-            "responses": _responses(results),
-        }
-        drawn: dict[str, bytes] = {}
-        for name, figure in figures.items():
-            if figure:
-                figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
-                (folder / f"{name}.svg").write_bytes(drawn.setdefault(name, buffer.getvalue()))
-                if results.settings.pdf:
-                    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
-    return drawn
+def on_own_axes(results: Results, kind: str, probe_set: str | None, axes: Any) -> Any:
+    """With a legend and any warning. No setting of matplotlib's is changed."""
+    kind, results = checked_kind(kind), results.select(probe_sets=probe_set and [probe_set])
+    if axes is None:
+        from matplotlib import pyplot  # which picks a backend, and so is not for reports
+
+        axes = pyplot.subplots(layout="constrained")[1]
+    handles = draw(axes, results, kind)
+    if kind != "sweep":
+        as_text(axes.legend(handles, [*map(results.shown, results.outcomes)], frameon=False).texts)
+    if results.bias:
+        warning = textwrap.fill(results.bias, 50)
+        axes.set_title(warning, loc="left", color="firebrick", size="x-small", parse_math=False)
+    return axes
 
 
-def _panels(count: int, legend_rows: int) -> tuple[Figure, list[Any]]:
-    """Fixed margins: letting matplotlib work them out triples the time."""
-    columns = 2 if count == 4 else min(count, 3)
-    rows = -(-count // columns)
-    width = max(columns, 2) * PANEL_INCHES + 0.3
-    height = rows * PANEL_INCHES + 0.22 * legend_rows + 0.1
-    figure = Figure(figsize=(width, height))
-    side = 0.65 / width + (0.22 if columns == 1 else 0)
-    margins = {"left": side, "right": 1 - (side if columns == 1 else 0.15 / width)}
-    margins |= {"top": 1 - 0.3 / height, "bottom": (0.6 + 0.22 * legend_rows) / height}
-    grid = figure.add_gridspec(rows, columns, wspace=0.25, hspace=0.36, **margins)
-    return figure, [figure.add_subplot(grid[index]) for index in range(count)]
+def as_text(labels: Any) -> None:
+    """Users' names stay text, even with dollar signs."""
+    for label in labels:
+        label.set_parse_math(False)
 
 
-def _curves(
-    results: Results, draw: Callable[[Any, list[Figures]], list[Any]], x_label: str, y_label: str
-) -> Figure | None:
-    names, methods = results.probe_sets[:MOST_PANELS], list(results.outcomes)
-    if not names:
-        return None
-    per_row = max(1, min(4, 110 // (10 + max(map(len, methods)))))
-    warning = textwrap.wrap(results.bias, 100)
-    figure, panels = _panels(len(names), -(-len(methods) // per_row) + len(warning))
-    line = 0.22 / figure.get_figheight()
-    figure.text(0.5, line / 4, "\n".join(warning), color="firebrick", ha="center", va="bottom")
-    colours = matplotlib.colormaps["tab10"](np.arange(10))
-    for axes, name in zip(panels, names, strict=True):
-        axes.set_prop_cycle(color=[*colours] * 3, linestyle=["-"] * 10 + ["--"] * 10 + [":"] * 10)
-        lines = draw(axes, [outcome.rows[name].figures for outcome in results.outcomes.values()])
-        axes.set(xlabel=x_label, ylabel=y_label)
-        axes.set_title(name, y=1)
-    above_warning = 0.5, line * len(warning)
-    figure.legend(lines, methods, loc="lower center", ncols=per_row, bbox_to_anchor=above_warning)
-    return figure
-
-
-def _det(axes: Any, curves: list[Figures]) -> list[Any]:
-    """After z-normalisation, as the GERF paper draws them, on normal-deviate axes."""
-    ticks, labels = ndtri(_DET_TICKS / 100), [f"{tick:g}" for tick in _DET_TICKS]
-    misses = np.clip([curve.fnmr[1] / 100 for curve in curves], 1e-6, 1 - 1e-6)
-    lines = axes.plot(ndtri(FMR_GRID), ndtri(misses).T)
-    axes.plot([-4, 1], [-4, 1], color="0.7", linewidth=0.6, linestyle="-")
-    axes.set(xlim=(ticks[0], 0.6), ylim=(ticks[1], 0.9))
-    axes.set_xticks(ticks, labels)
-    axes.set_yticks(ticks[1:], labels[1:])
+def draw(axes: Any, results: Results, kind: str) -> list[Any]:
+    """Returns a handle for each method. A curve is of the first probe set."""
+    axes.set(xlabel=LABELS[kind][0], ylabel=LABELS[kind][1])
+    if kind in ("rank1", "sweep"):
+        return _rank1(axes, results) if kind == "rank1" else _sweep(axes, results)
+    rows = [outcome.rows[results.probe_sets[0]] for outcome in results.outcomes.values()]
+    curves = [[*columns_of(row, kind).values()] for row in rows]
+    lines = []
+    for at, ((x, y), method) in enumerate(zip(curves, results.outcomes, strict=True)):
+        every = (at % 3, 3) if kind == "cmc" else (7 * at % 30, 30)
+        lines += axes.plot(x, y, markevery=every, label=results.shown(method), **_style(at))
+    if kind == "det":
+        axes.set_xscale("function", functions=_DEVIATES)
+        axes.set_yscale("function", functions=_DEVIATES)
+        axes.plot([0.01, 90], [0.01, 90], color="0.7", linewidth=0.6, zorder=1)
+        axes.set(xlim=(0.01, 70), ylim=(0.1, 80))
+        _ticks(axes.xaxis, _DET_TICKS)
+        _ticks(axes.yaxis, _DET_TICKS[1:])
+    elif kind == "roc":
+        axes.set(xscale="log", xlim=(0.01, 100), ylim=(0, 101))
+        _ticks(axes.xaxis, [0.01, 0.1, 1, 10, 100])
+    else:
+        axes.set(xlim=(0.7, 20), xticks=[1, 5, 10, 15, 20])
     return lines
 
 
-def _roc(axes: Any, curves: list[Figures]) -> list[Any]:
-    axes.set(xlim=(-1, 100), ylim=(0, 101), xticks=range(0, 101, 25), yticks=range(0, 101, 25))
-    return axes.plot(100 * FMR_GRID, 100 - np.array([curve.fnmr[0] for curve in curves]).T)
+def _style(at: int) -> dict[str, Any]:
+    colour, marker, dash = (kinds[at % len(kinds)] for kinds in (COLOURS, MARKERS, DASHES))
+    return {"color": colour, "marker": marker, "linestyle": dash, "markersize": 4, "linewidth": 1.2}
 
 
-def _cmc(axes: Any, curves: list[Figures]) -> list[Any]:
-    lowest = min(curve.cmc[0] for curve in curves)
-    axes.set(xlim=(1, 20), ylim=(min(lowest, 95) // 5 * 5 - 0.2, 100.3), xticks=[1, 5, 10, 15, 20])
-    axes.locator_params("y", nbins=5, integer=True)
-    return axes.plot(np.arange(1, CMC_RANKS + 1), np.array([curve.cmc for curve in curves]).T)
+def _ticks(axis: Any, values: list[float]) -> None:
+    axis.set_ticks(values, [f"{value:g}" for value in values])
+    axis.set_minor_locator(NullLocator())
 
 
-def _responses(results: Results) -> Figure | None:
-    distinct: dict[bytes, tuple[str, Curves]] = {}
-    for method, outcome in results.outcomes.items():
-        for index, curves in enumerate(outcome.curves, 1):
-            title = method if len(outcome.curves) == 1 else f"{method}, response {index}"
-            distinct.setdefault(curves.lines.tobytes(), (title, curves))
-    if not distinct:
-        return None
-    shown = list(distinct.values())[:MOST_PANELS]
-    figure, panels = _panels(len(shown), 0)
-    for axes, (title, (axis, lines)) in zip(panels, shown, strict=True):
-        rows = lines[:: max(len(lines) // 16, 1)]
-        colours = matplotlib.colormaps["coolwarm_r"](np.linspace(0, 1, len(rows)))
-        axes.set_prop_cycle(color=list(colours))
-        axes.plot(rows.T, linewidth=1)
-        axes.set(xlabel=axis, xlim=(0, rows.shape[1] - 1))
-        axes.locator_params(nbins=5)
-        axes.set_title(title[-40:], y=1)
-    return figure
+def _rank1(axes: Any, results: Results) -> list[Any]:
+    """Each method's rate on each probe set, with its interval."""
+    sets, count, handles = results.probe_sets, len(results.outcomes), []
+    for at, (method, outcome) in enumerate(results.outcomes.items()):
+        each = [[*columns_of(outcome.rows[name], "rank1").values()] for name in sets]
+        value, low, high = np.array(each)[..., 0].T
+        places = np.arange(len(sets)) + 0.7 * (at - (count - 1) / 2) / count
+        style = _style(at) | {"linestyle": "none", "markersize": 5, "label": results.shown(method)}
+        handles.append(axes.errorbar(places, value, np.abs([value - low, high - value]), **style))
+    names = [textwrap.fill(results.shown(name).replace("_", " "), 12) for name in sets]
+    axes.set_xticks(range(len(sets)), names, parse_math=False)
+    axes.set_xlim(-0.5, len(sets) - 0.5)
+    axes.grid(False, axis="x")
+    return handles
+
+
+def _sweep(axes: Any, results: Results) -> list[Any]:
+    """The first grid: a row for each setting, with the chosen one as a filled star."""
+    require(results.sweeps, "This run swept nothing. Give it --sweep or --tune.")
+    keys = ("method", "part", "chain")
+    first = [results.sweeps[0][key] for key in keys]
+    points = [one for one in results.sweeps if [one[key] for key in keys] == first]
+    if len(points) > MOST_SETTINGS:
+        points = sorted(points, key=lambda one: -one["separation"])[:MOST_SETTINGS]
+    values = [one["separation"] for one in points]
+    chosen = [one["chosen"] for one in points].index(True)
+    lines = axes.plot(values, range(len(points)), "o", color=COLOURS[0], fillstyle="none")
+    axes.plot(values[chosen], chosen, "*", color=COLOURS[1], markersize=12)
+    settings = [[pair.partition("=") for pair in one["setting"].split(" ")] for one in points]
+    labels = [", ".join(value or key for key, _, value in own) for own in settings]
+    options = "\n".join(key for key, sign, _ in settings[0] if sign)
+    axes.set_yticks(range(len(points)), labels, parse_math=False)
+    axes.set_ylabel(options, parse_math=False)
+    axes.set_ylim(len(points) - 0.5, -0.5)
+    return lines

@@ -1,21 +1,56 @@
 """A self-contained page to send to a colleague."""
 
-import base64
 import collections
-from typing import Any
+import functools
 
 import cv2
 import jinja2
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Real
 
-from gerfjax.evaluation.results import TITLES, Results, rank1_grid, rate
-from gerfjax.pipeline.extraction import load_walk
-from gerfjax.settings import DEFAULT_SIZE
+from gerfjax.config import RECORD
+from gerfjax.evaluation import figures
+from gerfjax.evaluation.outcome import leader_of
+from gerfjax.evaluation.results import Results
+from gerfjax.evaluation.text import TITLES, rank1_grid, rate
+from gerfjax.files import data_uri
 
 
-def render_report(results: Results, plots: dict[str, bytes], record: dict[str, Any]) -> str:
+def render_report(results: Results, plots: dict[str, bytes]) -> str:
     """The report's HTML, with the plots and pictures inside it."""
+    leader = leader_of(results.outcomes)
+    walks, ranks = results.outcomes[leader].probes.worst_misses()
+    first, tests = next(iter(results.outcomes)), collections.defaultdict(list)
+    for test in results.comparisons:
+        if test["against"] == first:
+            tests[test["method"], test["probe_set"]].append(test)
+    serious = [note.what for note in results.notes if not note.routine]
+    return _page("report.html").render(
+        results=results,
+        plots={name: data_uri("image/svg+xml", svg) for name, svg in plots.items()},
+        tests=[
+            tests[method, name]
+            for method in list(results.outcomes)[1:]
+            for name in results.probe_sets
+        ],
+        examples=_distinct_examples(results),
+        leader=leader,
+        misses=zip(walks.tolist(), ranks, strict=True),
+        notes=collections.Counter(serious).most_common(12),  # without paths, which are private
+        record=results.config[RECORD],
+    )
+
+
+def render_summary(results: Results) -> str:
+    """The top of the report, for a notebook."""
+    with figures.own_style():
+        chart = figures.as_svg(figures.figure_of(results, "rank1"))
+    plots = {"rank1": data_uri("image/svg+xml", chart)}
+    return _page("summary.html").render(results=results, plots=plots)
+
+
+@functools.cache
+def _page(name: str) -> jinja2.Template:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("gerfjax.evaluation", ""),
         autoescape=True,
@@ -24,25 +59,7 @@ def render_report(results: Results, plots: dict[str, bytes], record: dict[str, A
         lstrip_blocks=True,
     )
     pages.filters |= {"rate": rate, "picture": _picture, "grid": rank1_grid}
-    records = results.records
-    totals = {m: sum(r["rank1"] for r in records if r["method"] == m) for m in results.outcomes}
-    recordings = results.plan.walks.data
-    serious = [note.what for note in results.notes if not note.routine]
-    return pages.get_template("report.html").render(
-        results=results,
-        records=records,
-        titles=TITLES,
-        papers=results.published_measures,
-        plots={name: _data_uri("image/svg+xml", svg) for name, svg in plots.items()},
-        examples=_distinct_examples(results),
-        leader=max(totals, key=totals.__getitem__),
-        label=lambda row: str(recordings[row].label),
-        portrait=lambda row: load_walk(
-            recordings[row], results.settings.size or DEFAULT_SIZE
-        ).portrait(),
-        notes=collections.Counter(serious).most_common(12),  # without paths, which are private
-        record=record,
-    )
+    return pages.get_template(name, globals={"titles": TITLES})
 
 
 def _distinct_examples(results: Results) -> list[tuple[str, np.ndarray]]:
@@ -50,14 +67,10 @@ def _distinct_examples(results: Results) -> list[tuple[str, np.ndarray]]:
     seen: dict[bytes, tuple[str, np.ndarray]] = {}
     for method, outcome in results.outcomes.items():
         for index, images in enumerate(outcome.examples):
-            seen.setdefault(images.tobytes(), (method if index else "GEI", images))
+            seen.setdefault(images.tobytes(), (results.shown(method) if index else "GEI", images))
     return sorted(seen.values(), key=lambda pair: -len(pair[1]))
 
 
-def _picture(image: Float[np.ndarray, "rows columns"]) -> str:
+def _picture(image: Real[np.ndarray, "rows columns"]) -> str:
     grey = cv2.normalize(np.asarray(image), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    return _data_uri("image/png", cv2.imencode(".png", grey)[1].tobytes())
-
-
-def _data_uri(kind: str, data: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    return data_uri("image/png", cv2.imencode(".png", grey)[1].tobytes())

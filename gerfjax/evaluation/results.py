@@ -2,83 +2,42 @@
 
 import dataclasses
 import functools
+import itertools
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float
-from tabulate import tabulate
 
+from gerfjax.core.errors import require, unknown
 from gerfjax.core.notes import Kind, Note
-from gerfjax.core.plugins import Curves
-from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS, Figures
-from gerfjax.evaluation.uncertainty import Difference, interval, paired
-from gerfjax.protocols.plan import Plan
-from gerfjax.settings import Settings
+from gerfjax.core.options import as_text, split
+from gerfjax.core.walk import Label
+from gerfjax.evaluation import text
+from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS
+from gerfjax.evaluation.outcome import Outcome, Row
+from gerfjax.evaluation.text import rate
+from gerfjax.evaluation.uncertainty import holm
+from gerfjax.pipeline.model import Model
+from gerfjax.protocols.protocol import Protocol
 
-TITLES = {"rank1": "Rank-1", "rank5": "Rank-5", "map": "mAP", "eer": "EER", "z_eer": "z-EER"}
 PUBLISHED = ("rank1", "eer", "z_eer")
 COMPARED = ("rank1", "z_eer")
 PARTIAL = "_partial"  # ends the name of a mean over only some of its cells
+Record = dict[str, Any]
 
 
-class Row(NamedTuple):
-    """One method on one probe set. Rates are in percent."""
-
-    probes: int
-    gallery: int
-    distinct: int  # probes, of which a mean of cells counts each several times
-    figures: Figures
-
-    def value(self, measure: str) -> float:
-        """One of `MEASURES`."""
-        return float(self.figures.values[MEASURES.index(measure)])
-
-    def _by_subject(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
-        at = WITH_INTERVALS.index(measure)
-        return self.figures.shares[at] / 100, self.figures.weights[at] / 100
-
-    def interval(self, measure: str) -> tuple[float, float]:
-        """A measure's 95 % interval."""
-        low, high = interval(*self._by_subject(measure), self.distinct)
-        return 100 * low, 100 * high
-
-    def against(self, other: "Row", measure: str) -> Difference:
-        """The change in a measure from another method's row, paired by subject."""
-        shares, weights = self._by_subject(measure)
-        their_shares, their_weights = other._by_subject(measure)
-        change = paired(shares - their_shares, (weights + their_weights) / 2, self.distinct)
-        return Difference(100 * change.value, 100 * change.low, 100 * change.high, change.p)
-
-
-class Miss(NamedTuple):
-    """Rows of the plan's recordings: a probe, and its nearest true and false matches."""
-
-    probe: int
-    true: int
-    false: int
-    rank: int
-    margin: float
-
-
-class Outcome(NamedTuple):
-    """All that is kept of one method."""
-
-    recipes: list[str]  # with every option; one for each model, since tuning may differ
-    rows: dict[str, Row]
-    misses: list[Miss]
-    curves: list[Curves]
-    examples: list[Float[np.ndarray, "_walks _rows _columns"]]  # a few channels of a few walks
-    seconds: float
-
-
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Results:
-    """A finished run. It prints as a table, and `records` has the rows of results.csv.
+    """A finished run. It prints as a table, and a notebook shows it with its chart.
+
+    `records`, `probes`, `comparisons` and `sweeps` are the rows of its CSV files, for pandas.
 
     Attributes:
         notes: What was left out or doubted.
         description: The data, protocol and counts.
+        models: Each method's fitted models: one, or one for each fold.
+        scores: Each method's score matrices, as dicts of the arrays that scores/ holds.
 
     Examples:
         >>> results = gerfjax.evaluate(dataset="synthetic", subjects=3, methods="gei")
@@ -86,20 +45,52 @@ class Results:
         ['nm', 'bg', 'cl', 'speed']
     """
 
-    settings: Settings
-    plan: Plan
+    protocol: Protocol
+    labels: Sequence[Label]  # of the walks, by the rows that outcomes name
+    parts: Sequence[str]  # of each round: its fold, or nothing
     outcomes: dict[str, Outcome]
     notes: list[Note]
-    description: str  # the data, protocol and counts
+    description: str
+    config: dict[str, Any]  # as config.json has it
+    portraits: Mapping[int, np.ndarray] = dataclasses.field(default_factory=dict)  # of misses
+    models: Mapping[str, list[Model]] = dataclasses.field(default_factory=dict)
+    read_scores: Callable[[str], list[Record]] = lambda method: []
+    names: Mapping[str, str] = dataclasses.field(default_factory=dict)  # to show in their place
+    chosen_sets: Sequence[str] = ()
+
+    def select(self, methods: Any = None, probe_sets: Any = None, names: Any = None) -> "Results":
+        """The same run with only some methods and probe sets, in that order, or under other names.
+
+        The first method is the one that the others are tested against.
+        """
+        methods = _chosen("method", methods, list(self.outcomes))
+        probe_sets = _chosen("probe set", probe_sets, self.probe_sets)
+        if isinstance(names, str):
+            known = sorted([*self.outcomes, *self.probe_sets], key=len, reverse=True)
+            names = dict(_renaming(pair, known) for pair in split(names, ",") if pair.strip())
+        _chosen("method or probe set", [*(names or ())], [*self.outcomes, *self.probe_sets])
+        outcomes = {method: self.outcomes[method] for method in methods}
+        names = {**self.names, **(names or {})}
+        return dataclasses.replace(self, outcomes=outcomes, chosen_sets=probe_sets, names=names)
+
+    def shown(self, name: str) -> str:
+        """What tables and plots call a method or a probe set."""
+        return self.names.get(name, name)
+
+    @functools.cached_property
+    def scores(self) -> dict[str, list[Record]]:
+        """Smaller is more alike. Past 25 million scores, only with `all_scores`."""
+        return {method: self.read_scores(method) for method in self.outcomes}
 
     @property
     def probe_sets(self) -> list[str]:
         """Those with figures, other than the cells of a table, in the protocol's order."""
-        protocol = self.plan.protocol
+        protocol = self.protocol
         plain = [name for name, entry in protocol.probe_sets.items() if entry.cell is None]
         found = next(iter(self.outcomes.values())).rows
         means = [name + ending for name in protocol.means for ending in ("", PARTIAL)]
-        return [name for name in (*plain, *means) if name in found] or list(found)
+        usual = [name for name in (*plain, *means) if name in found]
+        return list(self.chosen_sets or usual or found)
 
     @property
     def bias(self) -> str:
@@ -108,7 +99,7 @@ class Results:
 
     def published(self, method: str, probe_set: str, measure: str) -> float:
         """A paper's figure, or NaN."""
-        figures = self.plan.protocol.published.get(method, {})
+        figures = self.protocol.published.get(method, {})
         return figures.get(probe_set, {}).get(measure, math.nan)
 
     @property
@@ -120,11 +111,11 @@ class Results:
     @property
     def beside_rivals(self) -> list[list[str]]:
         """Rows of text: our rank-1 above that published for other methods. Empty without any."""
-        rivals = self.plan.protocol.rivals
+        rivals = self.protocol.rivals
         names = [name for name in self.probe_sets if any(name in sets for sets in rivals.values())]
         rows = {m: [one.rows[n].value("rank1") for n in names] for m, one in self.outcomes.items()}
         rows |= {f"{m}, published": [sets[n]["rank1"] for n in names] for m, sets in rivals.items()}
-        lines = [[method, *map(rate, values)] for method, values in rows.items()]
+        lines = [[self.shown(method), *map(rate, values)] for method, values in rows.items()]
         return [["Rank-1", *names], *lines] if names else []
 
     def record(self, method: str, probe_set: str) -> dict[str, Any]:
@@ -153,54 +144,131 @@ class Results:
         """Each table of the protocol, such as view against view, by probe and then by gallery."""
         tables: dict[str, dict[str, dict[str, Row]]] = {}
         for name, row in self.outcomes[method].rows.items():
-            entry = self.plan.protocol.probe_sets.get(name)
+            entry = self.protocol.probe_sets.get(name)
             if entry and (cell := entry.cell):
                 tables.setdefault(cell.table, {}).setdefault(cell.probe, {})[cell.gallery] = row
         return tables
 
+    def compare(self, measure: str = "rank1") -> list[Record]:
+        """Every two methods on each probe set, paired by subject, with p corrected for them all."""
+        _chosen("measure", [measure], WITH_INTERVALS)
+        records: list[Record] = []
+        for name, (against, method) in itertools.product(
+            self.probe_sets, itertools.combinations(self.outcomes, 2)
+        ):
+            change = (
+                self.outcomes[method].rows[name].against(self.outcomes[against].rows[name], measure)
+            )
+            record: Record = {
+                "method": method,
+                "against": against,
+                "probe_set": name,
+                "measure": measure,
+            }
+            records.append(record | dict(zip(("diff", "low", "high", "p"), change, strict=True)))
+        corrected = holm(np.array([record["p"] for record in records], float)).tolist()
+        pairs = zip(records, corrected, strict=True)
+        return [record | {"p_holm": p, "warning": self.bias} for record, p in pairs]
+
+    @functools.cached_property
+    def comparisons(self) -> list[Record]:
+        """`compare` for rank-1 and for z-EER."""
+        return [record for measure in COMPARED for record in self.compare(measure)]
+
+    @property
+    def probes(self) -> list[Record]:
+        """A record for each probe and method: its rank, whom it was taken for, and the margin."""
+        return list(self.each_probe())
+
+    def each_probe(self) -> Iterator[Record]:
+        """`probes`, one by one."""
+        means = {cell: mean for mean, cells in self.protocol.means.items() for cell in cells}
+        for method, outcome in self.outcomes.items():
+            sets = [means.get(name, name) for name in outcome.rows]
+            sets = [name if name in outcome.rows else name + PARTIAL for name in sets]
+            entries = map(self.protocol.probe_sets.get, outcome.rows)
+            galleries = [one.cell.gallery if one and one.cell else "" for one in entries]
+            columns = (column.tolist() for column in outcome.probes)
+            for walk, row, round_, rank, _, false, margin in zip(*columns, strict=True):
+                label, rival = self.labels[walk], self.labels[false].subject if false >= 0 else ""
+                yield {
+                    "method": method,
+                    "probe_set": sets[row],
+                    "subject": label.subject,
+                    "walk": label.walk,
+                    "view": label.view,
+                    "rank": int(rank) if math.isfinite(rank) else None,
+                    "taken_for": label.subject if rank == 1 else rival,
+                    "margin": margin if math.isfinite(margin) else math.nan,
+                    "nearest_other": rival,
+                    "gallery_at": galleries[row],
+                    "part": self.parts[round_],
+                }
+
+    @functools.cached_property
+    def sweeps(self) -> list[Record]:
+        """A record for each setting that a sweep tried on held-out training subjects."""
+        return [
+            {"method": method, "part": part, "chain": point.chain + 1}
+            | {
+                "setting": " ".join(
+                    f"{key}={as_text(value)}" for key, value in point.options.items()
+                )
+            }
+            | {"separation": point.separation, "rank1": point.rank1, "chosen": point.is_chosen}
+            for method, outcome in self.outcomes.items()
+            for at, points in enumerate(outcome.sweeps)
+            for part in [self.parts[at] or f"model{at + 1}" * (len(self.parts) > 1)]
+            for point in points
+        ]
+
+    def latex(self, columns: Any = COMPARED, intervals: bool = True) -> str:
+        """A booktabs table for one column of a page. `columns` are measures, such as `rank1`."""
+        from gerfjax.evaluation.latex import latex_table  # which takes results
+
+        return latex_table(self, _chosen("column", columns, WITH_INTERVALS), intervals)
+
+    def plot(self, kind: str = "rank1", probe_set: str | None = None, ax: Any = None) -> Any:
+        """Draws `rank1`, `det`, `roc`, `cmc` or `sweep` on matplotlib axes, and returns them."""
+        from gerfjax.evaluation import plots  # matplotlib is slow to import
+
+        return plots.on_own_axes(self, kind, probe_set, ax)
+
+    def points(self, kind: str = "rank1") -> list[Record]:
+        """What `plot` draws, for every probe set."""
+        from gerfjax.evaluation.points import points_of
+
+        return points_of(self, kind)
+
     def __str__(self) -> str:
-        records = self.records
-        papers = self.published_measures
-        keys = [*WITH_INTERVALS, *(f"paper_{measure}" for measure in papers)]
-        titles = [*TITLES.values(), *(f"Paper {TITLES[measure]}" for measure in papers)]
-        lines = [["Method", "Probe set", "Probes", titles[0], "95 %", *titles[1:]]]
-        for record in records:
-            shown = [rate(record[key], key) for key in keys]
-            shown.insert(1, f"{record['rank1_low']:.0f}–{record['rank1_high']:.0f}")
-            lines.append([record["method"], record["probe_set"], str(record["probes"]), *shown])
-        blocks = [self.description, aligned(lines, text_columns=2)]
-        for method in self.outcomes:
-            for name, table in self.tables(method).items():
-                if len(grid := rank1_grid(table)) > 2:
-                    title = f"{method}, {name}: rank-1, probes down and gallery across"
-                    blocks.append(f"{title}\n{aligned(grid)}")
-        blocks += [aligned(self.beside_rivals)] if self.beside_rivals else []
-        return "\n\n".join(blocks)
+        return text.summary(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from gerfjax.evaluation.report import render_summary
+
+        return render_summary(self)
+
+
+def _chosen(what: str, wanted: Any, known: Sequence[str]) -> list[str]:
+    """Names from a list, or from text with commas. With none, all that are known."""
+    wanted = split(wanted, ",") if isinstance(wanted, str) else wanted or ()
+    names = [name if name in known else name.strip() for name in wanted if name.strip()]
+    for name in (name for name in names if name not in known):
+        raise unknown(what, name, known)
+    return list(dict.fromkeys(names or known))
+
+
+def _renaming(pair: str, known: Sequence[str]) -> tuple[str, str]:
+    """A recipe may hold an equals sign itself, so the name is sought among those known."""
+    pair = pair.strip()
+    require("=" in pair, f"Write each name as name=Text, not '{pair}'.")
+    name = next((name for name in known if pair.startswith(f"{name}=")), pair.partition("=")[0])
+    return name, pair[len(name) + 1 :].strip().strip("'\"")
 
 
 def bias_of(notes: list[Note]) -> str:
     """The kinds of doubt among the notes, without their paths, which are private."""
     kinds = dict.fromkeys(note.what for note in notes if note.kind == Kind.BIAS)
     return f"Warning: {'; '.join(kinds)}." if kinds else ""
-
-
-def rate(value: float, measure: str = "") -> str:
-    """A figure as tables show it."""
-    return "–" if math.isnan(value) else f"{value:.{2 if 'eer' in measure else 1}f}"
-
-
-def rank1_grid(table: dict[str, dict[str, Row]]) -> list[list[str]]:
-    """A table of cells as rows of text, with its headings."""
-    columns = list(dict.fromkeys(column for row in table.values() for column in row))
-
-    def cell(row: dict[str, Row], column: str) -> str:
-        return rate(row[column].value("rank1") if column in row else math.nan)
-
-    rows = ([name, *(cell(row, column) for column in columns)] for name, row in table.items())
-    return [["", *columns], *rows]
-
-
-def aligned(lines: list[list[str]], text_columns: int = 1) -> str:
-    """A plain table, with text to the left and figures to the right."""
-    sides = ["left"] * text_columns + ["right"] * (len(lines[0]) - text_columns)
-    return tabulate(lines, tablefmt="plain", colalign=sides, disable_numparse=True)

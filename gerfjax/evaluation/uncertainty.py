@@ -4,11 +4,12 @@ One person's walks succeed or fail together, so subjects are the trials, and eve
 the sum of a share from each.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 TAIL = 0.025  # on each side of a 95 % interval
 EXACT_SUBJECTS = 16  # whose signs are tried in every combination
@@ -58,12 +59,29 @@ def sign_flip_p(changes: Float[np.ndarray, " subjects"]) -> float:
         for change in changes:
             totals = np.concatenate([totals - change, totals + change])
         return float(np.mean(np.abs(totals) >= total))
-    rng = np.random.default_rng(0)
-    if count <= NORMAL_SUBJECTS:
-        totals = (2 * rng.integers(2, size=(SIGN_DRAWS, count), dtype=np.int8) - 1) @ changes
-    else:
-        totals = np.linalg.norm(changes) * rng.standard_normal(SIGN_DRAWS)
-    return float((np.sum(np.abs(totals) >= total) + 1) / (SIGN_DRAWS + 1))
+    spread = float(np.linalg.norm(changes))
+    if count > NORMAL_SUBJECTS:
+        return float(2 * ndtr(-total / spread))
+    drawn = (np.sum(np.abs(changes @ _random_signs(-(-count // 64) * 64)[:count]) >= total) + 1) / (
+        SIGN_DRAWS + 1
+    )
+    # Hoeffding's bound reaches below what so many draws can show.
+    return float(min(drawn, 2 * np.exp(-((total / spread) ** 2) / 2)))
+
+
+@functools.lru_cache(maxsize=2)
+def _random_signs(subjects: int) -> Float[np.ndarray, "subjects draws"]:
+    return (
+        2.0 * np.random.default_rng(0).integers(2, size=(subjects, SIGN_DRAWS), dtype=np.int8) - 1
+    )
+
+
+def holm(p: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
+    """Holm's correction for the number of tests. A NaN is no test, and stays one."""
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return corrected
 
 
 def paired(

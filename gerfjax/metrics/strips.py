@@ -46,9 +46,21 @@ def sharpened_cosines(
 
     def add(strip: Array, total: Array) -> Array:
         cosine = jnp.einsum("pd,gd->pg", probes[:, strip], gallery[:, strip])
-        return total + weights[strip] * cosine * power(jnp.abs(cosine), sharpness - 1)
+        return total + weights[strip] * _sharpened(cosine, sharpness)
 
     return jax.lax.fori_loop(0, probes.shape[1], add, jnp.zeros((len(probes), len(gallery))))
+
+
+def _sharpened(cosine: Array, sharpness: float) -> Array:
+    return cosine * power(jnp.abs(cosine), sharpness - 1)
+
+
+def shortfalls(
+    first: Float[Array, "strips size"], second: Float[Array, "strips size"], sharpness: float
+) -> Float[Array, " strips"]:
+    """How far each strip's sharpened cosine is below what it would be if the two agreed."""
+    lengths = jnp.linalg.norm(first, axis=1) * jnp.linalg.norm(second, axis=1)
+    return _sharpened(lengths, sharpness) - _sharpened((first * second).sum(1), sharpness)
 
 
 def cut(template: Template, count: int) -> Float[Array, "strips size"]:
@@ -119,6 +131,10 @@ class Strips:
     ) -> Distances:
         """1 − Σ weight · cosine^sharpness over the strips."""
         return jnp.maximum(1 - sharpened_cosines(probes, gallery, state.weights, self.sharpness), 0)
+
+    def by_height(self, state: Whitening, first: Array, second: Array) -> Float[Array, " strips"]:
+        """Each strip's part of the distance."""
+        return state.weights * shortfalls(first, second, self.sharpness)
 
 
 @register_metric("extremities")

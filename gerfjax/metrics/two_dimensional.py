@@ -99,6 +99,11 @@ class TwoDimensionalLda:
         """The template between both projections."""
         return _project(state, template)
 
+    @property
+    def grid(self) -> dict[str, range]:
+        """The values that `sweep` gives."""
+        return {"dimensions": range(DIMENSION_STEP, MOST_DIMENSIONS + 1, DIMENSION_STEP)}
+
     def sweep(
         self, batches: Batches, key: Array, held_out: Float[Array, "walks ..."]
     ) -> Iterator[tuple[dict[str, Any], Float[np.ndarray, "walks walks"]]]:

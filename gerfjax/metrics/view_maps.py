@@ -22,7 +22,7 @@ from gerfjax.core.registry import register_metric
 from gerfjax.core.step import full_precision
 from gerfjax.core.table import numbered_labels
 from gerfjax.metrics import view_sums, views
-from gerfjax.metrics.strips import as_rows, sharpened_cosines
+from gerfjax.metrics.strips import as_rows, sharpened_cosines, shortfalls
 from gerfjax.training import linear
 from gerfjax.training.batches import Batches
 from gerfjax.training.mapping import map_all
@@ -158,6 +158,10 @@ class AcrossViews:
     ) -> Distances:
         """1 − Σ weight · cosine^1.5 over the strips. A rare walk's own can be under zero."""
         return 1 - sharpened_cosines(probes, gallery, jnp.asarray(WEIGHTS), SHARPNESS)
+
+    def by_height(self, state: ViewMaps, first: Array, second: Array) -> Float[Array, " strips"]:
+        """What each strip adds to the distance."""
+        return WEIGHTS * shortfalls(first, second, SHARPNESS)
 
 
 def _codes(state: ViewMaps, rows: Float[Array, "rows width"]) -> Float[Array, "strips dimensions"]:

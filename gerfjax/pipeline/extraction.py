@@ -12,7 +12,6 @@ from jaxtyping import Bool, Int
 
 from gerfjax.core import parallel
 from gerfjax.core.errors import GerfjaxError, UnusableWalkError, require
-from gerfjax.core.method import Method
 from gerfjax.core.notes import Kind, Note
 from gerfjax.core.progress import track
 from gerfjax.core.step import Step, full_precision, in_float32
@@ -159,11 +158,15 @@ def usable(templates: Table, features: Iterable[Step]) -> Bool[np.ndarray, " wal
 
 
 def readable(templates: Table) -> Bool[np.ndarray, " walks"]:
-    """Which rows of such a table have any template."""
+    """Which rows of such a table have any template; with no features, any frames."""
+    if not templates.data:
+        return np.array([len(hashes) > 0 for hashes in templates.labels[HASHES]])
     return np.any([store.filled for store in templates.data.values()], axis=0)
 
 
-def trainable(templates: Table, method: Method, rows: Int[np.ndarray, " chosen"]) -> Table:
-    """Those of the rows that a method can be fitted on."""
-    is_fit = usable(templates, method.features) & ~templates.labels[SHORT]
+def trainable(
+    templates: Table, features: Iterable[Step], rows: Int[np.ndarray, " chosen"]
+) -> Table:
+    """Those of the rows that a method with these features can be fitted on."""
+    is_fit = usable(templates, features) & ~templates.labels[SHORT]
     return templates.take(rows[is_fit[rows]])

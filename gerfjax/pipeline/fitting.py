@@ -11,8 +11,9 @@ from gerfjax import scoring
 from gerfjax.core.arrays import Array
 from gerfjax.core.channel import Channel
 from gerfjax.core.errors import first_few, require
+from gerfjax.core.grid import Grid
 from gerfjax.core.method import Chain, Method
-from gerfjax.core.plugins import Adapts, Channels, Learns, Sweeps
+from gerfjax.core.plugins import Adapts, Channels, Learns
 from gerfjax.core.progress import track
 from gerfjax.core.recipe import parse_method
 from gerfjax.core.step import Step, full_precision
@@ -21,6 +22,7 @@ from gerfjax.pipeline.model import Model, table_of
 from gerfjax.runtime import devices
 from gerfjax.training.batches import Batches
 
+NO_GRID = Grid()
 UNIT_WALKS = 32  # among which a usual distance is measured
 
 
@@ -79,11 +81,11 @@ def fit_steps(
     training: Table,
     key: Any,
     channels: Sequence[Channel] = (Channel(),),
-    grid: bool = False,
+    grid: Grid = NO_GRID,
 ) -> Iterator[list[Channel]]:
     """The one routine that fits a chain: `channels` with each step added and fitted in turn.
 
-    It yields once; with `grid`, once for each point of the grids that the steps offer.
+    It yields once; with a `grid`, once for each of its points, which share all that they can.
     """
     if not steps:
         yield list(channels)
@@ -91,19 +93,21 @@ def fit_steps(
     step, *rest = steps
 
     def settings_of(at: int) -> list[list[Channel]]:
+        variants = grid.variants(step)
         if not step.meets(Learns):
-            return [[channels[at].then(step, None)]]
+            return [[channels[at].then(variant, None)] for variant in variants]
         arguments = fit_arguments(step, channels[at], at, training, key)
         with full_precision():
-            if grid and step.meets(Sweeps):
-                found = list(step.plugin.sweep(*arguments))
+            if grid.asks(step):
+                offered = step.plugin.sweep(*arguments)
+                found = [(step.with_options(chosen), state) for chosen, state in offered]
             else:
-                found = [({}, step.plugin.fit(*arguments))]
-        return [_split(channels[at], step.with_options(chosen), state) for chosen, state in found]
+                found = [(variant, variant.plugin.fit(*arguments)) for variant in variants]
+        return [split(channels[at], *pair) for pair in found]
 
     by_channel = devices.map_programs(settings_of, range(len(channels)))
     for point in zip(*track(by_channel, f"Fitting {step.name}", len(channels)), strict=True):
-        yield from fit_steps(rest, training, key, [one for split in point for one in split], grid)
+        yield from fit_steps(rest, training, key, [one for part in point for one in part], grid)
 
 
 def fit_arguments(
@@ -124,7 +128,7 @@ def fit_arguments(
     return Batches.after(channel, table), own_key
 
 
-def _split(channel: Channel, step: Step, fitted: Any) -> list[Channel]:
+def split(channel: Channel, step: Step, fitted: Any) -> list[Channel]:
     """The channel with one more step: several, if its `fit` returned `Channels`."""
     states = devices.fetch(fitted.states if isinstance(fitted, Channels) else (fitted,))
     require(states, f"The {step.kind} '{step.name}' returned no channels.")

@@ -1,8 +1,8 @@
-"""Grid search on held-out training subjects (Li et al. 2018, section 4.2)."""
+"""Sweeps: choosing options on held-out training subjects (Li et al. 2018, section 4.2)."""
 
-import dataclasses
 import functools
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -11,12 +11,13 @@ from gerfjax import scoring
 from gerfjax.core.arrays import Array
 from gerfjax.core.channel import Channel
 from gerfjax.core.errors import require
+from gerfjax.core.grid import Grid
 from gerfjax.core.method import RULES, Chain, Method
-from gerfjax.core.plugins import Sweeps
+from gerfjax.core.plugins import Learns
 from gerfjax.core.progress import track
-from gerfjax.core.step import full_precision
+from gerfjax.core.step import Step, full_precision
 from gerfjax.core.table import Table
-from gerfjax.pipeline.fitting import check_training, fit_arguments, fit_steps, with_keys
+from gerfjax.pipeline.fitting import check_training, fit_arguments, fit_steps, split, with_keys
 from gerfjax.pipeline.fusion import fuse, z_normalise
 from gerfjax.pipeline.model import Model
 from gerfjax.runtime import devices
@@ -25,19 +26,52 @@ from gerfjax.runtime.computed import Computed
 MOST_HELD_OUT = 400  # walks
 
 
-def tune(method: Method, training: Table, seed: int) -> Method:
-    """The method with the options and fusion rule that best separate a third of the subjects."""
-    if not any(step.meets(Sweeps) for step in method.plugins):
-        return method
+class Point(NamedTuple):
+    """One setting of a chain, and how well it does on the held-out training subjects."""
+
+    chain: int
+    options: dict[str, Any]  # each ``plugin.option`` that the sweep varies
+    separation: float
+    rank1: float  # in percent, with each walk searched for among all the others
+    is_chosen: bool = False
+
+
+def tune(method: Method, training: Table, seed: int, grid: Grid) -> tuple[Method, list[Point]]:
+    """The method with the settings that best separate a third of the subjects, and all it tried."""
+    if not grid.varies(method.plugins):
+        return method, []
     names, counts = np.unique(training.subjects, return_counts=True)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(counts > 1))
-    require(len(order) >= 6, "Tuning needs six training subjects with two walks each. Drop --tune.")
+    remedy = "Add some, or drop --sweep and --tune."
+    require(len(order) >= 6, f"A sweep needs six training subjects with two walks each. {remedy}")
     third = order[: len(order) // 3]
     third = third[: max(np.searchsorted(np.cumsum(counts[third]), MOST_HELD_OUT), 2)]
     is_held_out = np.isin(training.subjects, names[third])
     inner, held_out = training.take(~is_held_out), training.take(is_held_out)
     check_training(inner.subjects)
-    return Method(tuple(_tune_chain(*pair, inner, held_out) for pair in with_keys(method, seed)))
+    chains, points = [], []
+    for at, (chain, key) in enumerate(with_keys(method, seed)):
+        if grid.varies((chain.feature, *chain.steps)):
+            tried = list(_tried(chain, key, inner, held_out, grid))
+            best = max(tried, key=lambda one: one[1])
+            settings = _differing([one[0] for one in tried], grid)
+            pairs = zip(settings, tried, strict=True)
+            points += [Point(at, options, *one[1:], one is best) for options, one in pairs]
+            chain = best[0]
+        chains.append(chain)
+    return Method(tuple(chains)), points
+
+
+def _differing(chains: list[Chain], grid: Grid) -> list[dict[str, Any]]:
+    """The options of each that the user named, or that are not the same in all."""
+    each = [
+        {f"{s.name}.{name}": value for s in (one.feature, *one.steps) for name, value in s.options}
+        | {"rule": one.rule}
+        for one in chains
+    ]
+    named = {f"{plugin}.{name}" for plugin, names in grid.values.items() for name in names}
+    keys = [key for key in each[0] if key in named or len({one[key] for one in each}) > 1]
+    return [{key: one[key] for key in keys} for one in each]
 
 
 def separation(scores: Float[Array, "walks walks"], subjects: np.ndarray) -> float:
@@ -48,36 +82,58 @@ def separation(scores: Float[Array, "walks walks"], subjects: np.ndarray) -> flo
     return float((impostor.mean() - genuine.mean()) / (spread + 1e-12))
 
 
-def _tune_chain(chain: Chain, key: Any, inner: Table, held_out: Table) -> Chain:
-    inner = inner.with_data(inner.data[chain.feature])
-    points = list(fit_steps(chain.steps[:-1], inner, key, grid=True))
-    best, best_value = chain, -np.inf
-    for channels in track(points, "Tuning", len(points)):
-        sweep = functools.partial(_sweep_metric, chain, channels, inner, held_out, key)
-        for variants in zip(*devices.map_programs(sweep, range(len(channels))), strict=True):
-            for rule in RULES if len(channels) > 1 else (chain.rule,):
-                scores = z_normalise(fuse((scores.copy() for _, scores in variants), rule))
-                if (value := separation(scores, held_out.subjects)) > best_value:
-                    steps = (*channels[0].steps, chain.metric.with_options(variants[0][0]))
-                    best, best_value = dataclasses.replace(chain, steps=steps, rule=rule), value
-    return best
+def _tried(
+    chain: Chain, key: Any, inner: Table, held_out: Table, grid: Grid
+) -> Iterator[tuple[Chain, float, float]]:
+    """The chain at each point of the grid, with its separation and rank-1."""
+    for feature in grid.variants(chain.feature):
+        fitting, tested = (side.with_data(side.data[feature]) for side in (inner, held_out))
+        points = list(fit_steps(chain.steps[:-1], fitting, key, grid=grid))
+        for channels in track(points, "Sweeping", len(points)):
+            sweep = functools.partial(_sweep_metric, chain, grid, channels, fitting, tested, key)
+            for variants in zip(*devices.map_programs(sweep, range(len(channels))), strict=True):
+                steps = (*channels[0].steps, variants[0][0])
+                for rule in RULES if grid.offered and len(channels) > 1 else (chain.rule,):
+                    scores = z_normalise(fuse((scores.copy() for _, scores in variants), rule))
+                    hits = held_out.subjects[scores.argmin(1)] == held_out.subjects
+                    point = Chain(feature, steps, rule, chain.weight)
+                    yield point, separation(scores, held_out.subjects), 100 * float(hits.mean())
 
 
 def _sweep_metric(
-    chain: Chain, channels: list[Channel], inner: Table, held_out: Table, key: Any, at: int
-) -> list[tuple[dict[str, Any], Float[Array, "walks walks"]]]:
-    """One channel's z-scores among the held-out walks, at each of a metric's options."""
-    if chain.metric.meets(Sweeps):
-        templates = Computed(channels[at], held_out.data[chain.feature])[held_out.rows]
-        arguments = fit_arguments(chain.metric, channels[at], at, inner, key)
-        with full_precision():
-            found = list(chain.metric.plugin.sweep(*arguments, templates))
-    else:
-        fitted = next(fit_steps([chain.metric], inner, key, channels[at : at + 1]))
-        model = Model(Method((chain,)), (tuple(fitted),))
-        embedded = scoring.in_memory(scoring.embedded(model, held_out))
-        found = [({}, scoring.distances(model, embedded, embedded))]
-    return [(options, z_normalise(_without_self(distances))) for options, distances in found]
+    chain: Chain,
+    grid: Grid,
+    channels: list[Channel],
+    inner: Table,
+    held_out: Table,
+    key: Any,
+    at: int,
+) -> list[tuple[Step, Float[Array, "walks walks"]]]:
+    """One channel's z-scores among the held-out walks, at each setting of the metric."""
+    metric, channel = chain.metric, channels[at]
+    templates = Computed(channel, held_out.data)[held_out.rows]
+    learns = metric.meets(Learns)
+    arguments = fit_arguments(metric, channel, at, inner, key) if learns else ()
+    wanted, found = grid.variants(metric), []
+    offered = getattr(metric.plugin, "grid", {})  # which its own sweep fits all at once
+    names = grid.values.get(metric.name, ())
+    own = {name: {dict(one.options)[name] for one in wanted} for name in names}
+    is_within = own and all(values <= {*offered.get(name, ())} for name, values in own.items())
+    with full_precision():
+        if grid.asks(metric) or is_within:
+            swept = metric.plugin.sweep(*arguments, templates)
+            found = [(metric.with_options(options), distances) for options, distances in swept]
+            found = [pair for pair in found if not is_within or pair[0] in wanted]
+        else:
+            walks = Table({"subject": held_out.subjects}, {chain.feature: templates})
+            for variant in wanted:
+                fitted = split(
+                    Channel(), variant, variant.plugin.fit(*arguments) if learns else None
+                )
+                model = Model(Method((Chain(chain.feature, (variant,)),)), (tuple(fitted),))
+                embedded = scoring.in_memory(scoring.embedded(model, walks))
+                found.append((variant, scoring.distances(model, embedded, embedded)))
+    return [(step, z_normalise(_without_self(distances))) for step, distances in found]
 
 
 def _without_self(distances: Float[np.ndarray, "walks walks"]) -> Float[np.ndarray, "walks walks"]:

@@ -1,8 +1,8 @@
 """A learned segmenter: MediaPipe's pose model (Bazarevsky et al. 2020), run by LiteRT.
 
 The model needs a square about the body. That comes from its own landmarks in the last frame, from
-background subtraction, or from a search. Its masks have no shadows or holes but a blunt outline,
-so where the two agree, subtraction draws the outline and the model says what is inside.
+background subtraction, or from a search. Its masks have no shadows or holes but a blunt outline.
+With `combine`, subtraction draws the outline wherever the two agree.
 """
 
 import itertools
@@ -45,7 +45,7 @@ class Sighting(NamedTuple):
 
 @register_segmenter("pose")
 def pose(
-    frames: Iterator[Frame], fps: float, *, model: Path | None = None, combine: bool = True
+    frames: Iterator[Frame], fps: float, *, model: Path | None = None, combine: bool = False
 ) -> Iterator[Picture]:
     """MediaPipe's pose model from a .tflite file, for treadmills and moving cameras."""
     network = _load(model)
@@ -61,7 +61,8 @@ def pose(
             found = _look(network, frame, found.square)
         followed = [found.square] if found and found.presence > PRESENT else []
         if found and followed:
-            yield _combined(found, moving) if combine else found.mask
+            # A second person is kept, so that the clip is refused and not followed at random.
+            yield (_combined(found, moving) if combine else found.mask) | _others(found, moving)
         else:
             yield moving if combine else np.zeros_like(moving)
 
@@ -123,7 +124,12 @@ def _combined(found: Sighting, moving: Picture) -> Picture:
     area, shared, near = map(cv2.countNonZero, (found.mask, moving & found.mask, moving & outer))
     if shared < 0.6 * area or near > 0.9 * cv2.countNonZero(outer):
         return found.mask
-    # A second person is kept, so that the clip is refused and not followed at random.
-    _, parts = cv2.connectedComponents(moving)
-    is_apart = np.bincount(parts[outer > 0], minlength=parts.max() + 1) == 0
-    return inner | (moving & outer) | (moving * is_apart[parts])
+    return inner | (moving & outer)
+
+
+def _others(found: Sighting, moving: Picture) -> Picture:
+    """What moves apart from the walker, if subtraction has found the walker too."""
+    count, parts = cv2.connectedComponents(moving)
+    touched = np.bincount(parts[found.mask > 0], minlength=count)
+    is_trusted = touched[1:].sum() > 4 * touched[0]
+    return moving * ((touched == 0) & is_trusted)[parts]

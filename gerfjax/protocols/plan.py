@@ -2,19 +2,26 @@
 
 import collections
 import dataclasses
-import fnmatch
 import functools
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
 
-from gerfjax.core.errors import GerfjaxError, first_few, require, unknown
+from gerfjax.core.errors import GerfjaxError, first_few, require
 from gerfjax.core.notes import Kind, Note
 from gerfjax.core.table import Table
-from gerfjax.core.walk import Recording, Recordings, Rows
+from gerfjax.core.walk import Recordings, Rows
+from gerfjax.protocols.folds import Resampling
 from gerfjax.protocols.leaks import check_apart
-from gerfjax.protocols.protocol import Names, Protocol, Select
+from gerfjax.protocols.protocol import Protocol, Select
+from gerfjax.protocols.selection import (
+    Selection,
+    absent_subjects,
+    select_subjects,
+    selected,
+    subjects_of,
+)
 from gerfjax.protocols.splits import Split, check_disjoint
 from gerfjax.reading.layout import Found
 
@@ -32,6 +39,7 @@ class Round(NamedTuple):
     train: Int[np.ndarray, " walks"]
     galleries: list[Rows]
     trials: dict[str, Trial]
+    part: str = ""  # the fold or split, whose figures are pooled with those of the others
 
     @property
     def probes(self) -> Int[np.ndarray, " probes"]:
@@ -42,7 +50,7 @@ class Round(NamedTuple):
         """With its rows counted among those that are used."""
         place = used.searchsorted
         trials = {name: Trial(place(rows), at) for name, (rows, at) in self.trials.items()}
-        return Round(place(self.train), [*map(place, self.galleries)], trials)
+        return Round(place(self.train), [*map(place, self.galleries)], trials, self.part)
 
 
 class Plan(NamedTuple):
@@ -54,17 +62,6 @@ class Plan(NamedTuple):
     notes: list[Note]
 
 
-def with_view(recordings: Recordings, view: str | None) -> list[Recording]:
-    """Those from one camera, whose name may be typed without its leading zeros."""
-    if view is None:
-        return list(recordings)
-    views = {one.label.view for one in recordings}
-    view = view if view in views else view.zfill(3)
-    if view not in views:
-        raise unknown("view", view, views - {""})
-    return [one for one in recordings if one.label.view == view]
-
-
 def training_set(
     protocol: Protocol, recordings: Recordings, split: Split | None, view: str | None
 ) -> Found:
@@ -74,7 +71,7 @@ def training_set(
         "This protocol tests the subjects that it trains on elsewhere, so it has no one training "
         "set. Give another --protocol.",
     )
-    selection = _select(protocol, recordings, split, view)
+    selection = select_subjects(protocol, recordings, split, view)
     chosen = [selection.training(sets.train) for sets in protocol.probe_sets.values()]
     rows = np.flatnonzero(np.any(chosen, axis=0))
     tested = np.flatnonzero(selection.tests)
@@ -83,25 +80,35 @@ def training_set(
 
 
 def make_plan(
-    protocol: Protocol, recordings: Recordings, split: Split | None, view: str | None
+    protocol: Protocol,
+    recordings: Recordings,
+    split: Split | None,
+    view: str | None,
+    resampling: Resampling | None = None,
 ) -> Plan:
     """A protocol's rounds on these recordings. It stops at a leak or at wrong counts."""
-    selection = _select(protocol, recordings, split, view)
+    selection = select_subjects(protocol, recordings, split, view)
     protocol, walks, split, _, tests, notes = selection
     require(
         tests.any(),
         f"The data has none of the protocol's test subjects ({first_few(split.test, 3)}); it has "
-        f"{first_few(_subjects_of(walks), 3)}. Give the whole dataset, another --protocol, or a "
+        f"{first_few(subjects_of(walks), 3)}. Give the whole dataset, another --protocol, or a "
         "--split.",
     )
-    notes += _absent("test", split.test, walks)
-    rounds = _rounds(selection)
+    notes += absent_subjects("test", split.test, walks)
+    rounds = _resampled(selection, resampling) if resampling else _rounds(selection)
     for one in rounds:
-        tested = np.concatenate([one.probes, *one.galleries])
-        check_disjoint(Split(_subjects_of(walks, one.train), _subjects_of(walks, tested)))
+        is_singly = len(subjects_of(walks, one.probes)) == 1 and resampling and resampling.folds
+        tested = np.concatenate([one.probes, *([] if is_singly else one.galleries)])
+        check_disjoint(Split(subjects_of(walks, one.train), subjects_of(walks, tested)))
         check_apart(walks.data, one.train, tested, ("training", "test"))
         for probes, gallery in one.trials.values():
             check_apart(walks.data, one.galleries[gallery], probes, ("gallery", "probe"))
+    if resampling:
+        summary = f"its gallery and probes, {resampling}"
+        protocol = dataclasses.replace(
+            protocol, summary=summary, counts={}, published={}, rivals={}, caveat=""
+        )
     _check_counts(protocol, walks, rounds)
     parts = [rows for one in rounds for rows in (one.train, one.probes, *one.galleries)]
     used = np.unique(np.concatenate(parts))
@@ -114,110 +121,54 @@ def without_absent(plan: Plan, is_absent: Bool[np.ndarray, " walks"]) -> Plan:
 
     def present(round_: Round) -> Round:
         trials = ((name, rows[~is_absent[rows]], at) for name, (rows, at) in round_.trials.items())
-        return round_._replace(
-            trials={name: Trial(rows, at) for name, rows, at in trials if len(rows)}
-        )
+        kept = {name: Trial(rows, at) for name, rows, at in trials if len(rows)}
+        return round_._replace(trials=kept)
 
     rounds = [one for one in map(present, plan.rounds) if one.trials]
     require(rounds, "No probe has any frames. `gerfjax inspect` shows why.")
     return plan._replace(rounds=rounds)
 
 
-def selected(walks: Table, select: Select) -> Bool[np.ndarray, " walks"]:
-    """Which of a table's walks a selection takes."""
-    chosen = np.ones(walks.walk_count, bool)
-    fixed = {"view": select.view, "role": select.role, "probe_set": select.probe_set}
-    for name, value in (fixed | dict(select.where)).items():
-        if name not in walks.labels:
-            raise unknown("label", name, walks.labels)
-        if value is not None:
-            chosen &= walks.labels[name] == value
-    if select.subjects is not None:
-        chosen &= np.isin(walks.subjects, select.subjects)
-    if select.walks is None:
-        return chosen
-    names, named = set(walks.labels["walk"].tolist()), np.zeros_like(chosen)
-    for pattern in select.walks:
-        fitting = chosen & np.isin(walks.labels["walk"], fnmatch.filter(names, pattern))
-        if select.first_only:
-            fitting &= ~np.isin(walks.subjects, walks.subjects[named])
-        named |= fitting
-    return named
+def _resampled(selection: Selection, resampling: Resampling) -> list[Round]:
+    """Everyone with a probe is held out in turn, and all the others train."""
+    protocol, walks, split = selection[:3]
+    require(
+        not protocol.resplit, "This protocol has splits of its own. Drop --folds and --repeats."
+    )
+    is_in = selection.trains | selection.tests
+    sets = {
+        name: one._replace(train=one.train._replace(role=None))
+        for name, one in protocol.probe_sets.items()
+    }
+    for_all = dataclasses.replace(protocol, probe_sets=sets)
+    whole = _rounds(selection._replace(protocol=for_all, trains=is_in, tests=is_in))
+    probing = subjects_of(walks, np.concatenate([one.probes for one in whole]))
+    trained = len({*split.train} & {*probing}) or (len(probing) // 3) * (len(probing) >= 6)
+    rounds = []
+    for part, tested in resampling.tested(probing, trained).items():
+        is_tested = np.isin(walks.subjects, tested)
+        rounds += [_held_out(one, is_tested, walks)._replace(part=part) for one in whole]
+    return [one for one in rounds if one.trials]
 
 
-def _subjects_of(walks: Table, rows: np.ndarray | slice = slice(None)) -> Names:
-    return tuple(np.unique(walks.subjects[rows]).tolist())
-
-
-class _Selection(NamedTuple):
-    """The one decision of who trains and who is tested, which `evaluate` and `fit` share."""
-
-    protocol: Protocol
-    walks: Table
-    split: Split
-    trains: Bool[np.ndarray, " walks"]
-    tests: Bool[np.ndarray, " walks"]
-    notes: list[Note]
-
-    def training(self, select: Select) -> Bool[np.ndarray, " walks"]:
-        return selected(self.walks, select) & self.trains
-
-
-def _select(
-    protocol: Protocol, recordings: Recordings, split: Split | None, view: str | None
-) -> _Selection:
-    recordings = with_view(recordings, view or protocol.view)
-    if view and (view := recordings[0].label.view) != protocol.view:
-        protocol = dataclasses.replace(protocol, view=view, published={}, rivals={})
-    own_split = protocol.train_subjects, protocol.test_subjects
-    if split and protocol.test_subjects and split != own_split:
-        summary = "its walks, with the split file's subjects"
-        protocol = dataclasses.replace(
-            protocol, summary=summary, published={}, rivals={}, caveat=""
-        )
-    walks = Table.of_recordings(recordings)
-    split, notes = _subjects(protocol, walks, split)
-    trains = selected(walks, Select(subjects=tuple(set(split.train) - set(protocol.excluded))))
-    tests = selected(walks, Select(subjects=split.test))
-    return _Selection(protocol, walks, split, trains, tests, notes)
-
-
-def _subjects(protocol: Protocol, walks: Table, split: Split | None) -> tuple[Split, list[Note]]:
-    roles, present, notes = walks.labels["role"], set(_subjects_of(walks)), []
-    if split is not None:
-        if others := sorted(present - {*split.train, *split.test}):
-            what = f"{len(others)} subjects are in neither list: {first_few(others)}"
-            notes.append(Note("split", what))
-    elif protocol.train_subjects is not None and protocol.test_subjects is not None:
-        split = Split(protocol.train_subjects, protocol.test_subjects)
+def _held_out(whole: Round, is_tested: Bool[np.ndarray, " walks"], walks: Table) -> Round:
+    """One subject alone needs the others as rivals. Their gallery walks train only if they must."""
+    train, galleries = whole.train[~is_tested[whole.train]], whole.galleries
+    if len(subjects_of(walks, is_tested)) > 1:
+        galleries = [rows[is_tested[rows]] for rows in galleries]
     else:
-        require(
-            (roles != "").all(),
-            "This protocol's subject lists come with the dataset "
-            "and are not public. Copy them into "
-            'a file like {"TRAIN_SET": ["00001", …], "TEST_SET": […]}, and give it as --split.',
-        )
-        split = Split(_subjects_of(walks, roles == "train"), _subjects_of(walks, roles != "train"))
-    if not protocol.resplit:
-        check_disjoint(split)
-    notes += _absent("training", split.train, walks)
-    notes += [
-        Note(f"subject {name}", f"left out of training: {why}")
-        for name, why in protocol.excluded.items()
-        if name in present and name in split.train
-    ]
-    return split, notes
+        unenrolled = np.setdiff1d(train, np.concatenate(galleries))
+        counts = np.unique(walks.subjects[unenrolled], return_counts=True)[1]
+        train = unenrolled if np.sum(counts > 1) > len(counts) / 2 else train
+    trials = {
+        name: Trial(probes[is_tested[probes]], at)
+        for name, (probes, at) in whole.trials.items()
+        if is_tested[probes].any() and len(subjects_of(walks, galleries[at])) > 1
+    }
+    return Round(train, galleries, trials)
 
 
-def _absent(kind: str, wanted: Names, walks: Table) -> list[Note]:
-    if not (missing := sorted(set(wanted) - set(_subjects_of(walks)))):
-        return []
-    what = f"{len(missing)} of its {len(wanted)} {kind} subjects are not in the data"
-    what += f" ({first_few(missing)}); the figures are for the rest"
-    return [Note("protocol", what, Kind.PROTOCOL)]
-
-
-def _rounds(selection: _Selection) -> list[Round]:
+def _rounds(selection: Selection) -> list[Round]:
     protocol, walks, _, _, tests, notes = selection
     taken_by = functools.cache(functools.partial(selected, walks))
     rounds: dict[Select, Round] = {}
@@ -225,7 +176,7 @@ def _rounds(selection: _Selection) -> list[Round]:
     empty = []
     for name, (probes, gallery, train, _) in protocol.probe_sets.items():
         probe_rows, gallery_rows = (np.flatnonzero(taken_by(s) & tests) for s in (probes, gallery))
-        if not len(probe_rows) or len(_subjects_of(walks, gallery_rows)) < 2:
+        if not len(probe_rows) or len(subjects_of(walks, gallery_rows)) < 2:
             empty.append(name)
             continue
         if train not in rounds:
@@ -234,7 +185,7 @@ def _rounds(selection: _Selection) -> list[Round]:
             galleries[train].append(gallery)
             rounds[train].galleries.append(gallery_rows)
         rounds[train].trials[name] = Trial(probe_rows, galleries[train].index(gallery))
-    tested = _subjects_of(walks, tests)
+    tested = subjects_of(walks, tests)
     lone = f"There is one test subject, {first_few(tested)}, whom any method would rank first"
     require(len(tested) > 1, f"{lone}. Test at least two.")
     require(
@@ -254,8 +205,8 @@ def _check_counts(protocol: Protocol, walks: Table, rounds: list[Round]) -> None
     gallery = np.concatenate(rounds[0].galleries)
     found = {
         "training walks": len(train),
-        "training subjects": len(_subjects_of(walks, train)),
-        "gallery subjects": len(_subjects_of(walks, gallery)),
+        "training subjects": len(subjects_of(walks, train)),
+        "gallery subjects": len(subjects_of(walks, gallery)),
         "probes": len(probes),
     }
     published = protocol.counts.items()

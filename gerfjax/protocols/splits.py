@@ -1,9 +1,9 @@
 """Who trains and who is tested, where a split file or the default rule says so."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gerfjax.core.errors import first_few, require
 from gerfjax.core.walk import Label, Recording, natural_order
@@ -19,10 +19,11 @@ class Split(NamedTuple):
     test: Names
 
 
-def read_split(path: Path, subjects: set[str]) -> Split:
-    """OpenGait's JSON: the lists TRAIN_SET and TEST_SET."""
-    content = read_json(path)
-    entries = content.items() if isinstance(content, dict) else ()
+def read_split(source: str | Path | Mapping[str, Any], subjects: set[str]) -> Split:
+    """OpenGait's JSON, with the lists TRAIN_SET and TEST_SET, or such a dict."""
+    path = "The split" if isinstance(source, Mapping) else source
+    content = source if isinstance(source, Mapping) else read_json(Path(source).expanduser())
+    entries = content.items() if isinstance(content, Mapping) else ()
     lists = {key.strip().upper(): value for key, value in entries}
     by_number = collections.defaultdict(list)
     for subject in subjects:
@@ -36,7 +37,9 @@ def read_split(path: Path, subjects: set[str]) -> Split:
         return padded[0] if text not in subjects and text.isdigit() and len(padded) == 1 else text
 
     def names(key: str) -> Names:
-        require(isinstance(lists.get(key), list), f"{path} has no list named {key}. Add one.")
+        require(
+            isinstance(lists.get(key), list | tuple), f"{path} has no list named {key}. Add one."
+        )
         return tuple(dict.fromkeys(map(name, lists[key])))
 
     return Split(names("TRAIN_SET"), names("TEST_SET"))

@@ -9,7 +9,7 @@ from gerfjax.core.errors import require
 from gerfjax.core.notes import Note, log_notes
 from gerfjax.data.loading import open_data
 from gerfjax.pipeline.extraction import read_all
-from gerfjax.protocols.plan import with_view
+from gerfjax.protocols.selection import with_view
 from gerfjax.recognition.gallery import Gallery
 
 PER_TRANSACTION = 256  # walks. An interrupted enrolment keeps those done, and can be run again.

@@ -23,6 +23,7 @@ from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import Calibration, check_rate
 from gerfjax.recognition.camera import CameraCheck
 from gerfjax.recognition.database import model_metadata
+from gerfjax.recognition.provenance import Provenance
 from gerfjax.recognition.recogniser import Recogniser
 from gerfjax.runtime import devices
 from gerfjax.settings import DEFAULT_SIZE, Settings
@@ -83,6 +84,7 @@ def to_bytes(recogniser: Recogniser) -> bytes:
         "calibration": pack(recogniser.calibration),
         "camera": pack(recogniser.camera),
         "angles": pack(recogniser.angles),
+        "provenance": pack(recogniser.provenance),
         "fmr": recogniser.rate,
         "fitted_on": recogniser.source,
     }
@@ -182,6 +184,6 @@ def _recogniser(header: dict[str, Any], arrays: dict[str, np.ndarray], version: 
     model = devices.replicate(model)
     if version == 1 and cohort:
         model = with_units(model, cohort)
-    return Recogniser(
-        model, size, calibration, camera, rate, str(header["fitted_on"]), cohort, angles
-    )
+    provenance = states.unpack(header.get("provenance"), arrays, Provenance.__module__)
+    source = str(header["fitted_on"])
+    return Recogniser(model, size, calibration, camera, rate, source, cohort, angles, provenance)

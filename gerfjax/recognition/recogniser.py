@@ -23,6 +23,7 @@ from gerfjax.reading.stacks import array_clip
 from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import DEFAULT_RATE, Calibration, percent
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
+from gerfjax.recognition.provenance import Provenance
 from gerfjax.runtime.store import Store
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 
@@ -51,11 +52,12 @@ class Recogniser:
     # Format 1 only: training templates, over which each probe's distances are normalised.
     cohort: Table | None = None
     angles: Angles | None = None  # None unless it was fitted on angles far apart
+    provenance: Provenance | None = None  # None in a model of an earlier release
 
     def __str__(self) -> str:
         lines = [f"Method: {self.model.method}", f"Fitted on: {self.source}"]
         if not (known := self.calibration):
-            lines.append("It votes or learns from the gallery, so it has no threshold.")
+            lines.append("It has no threshold: it votes, learns from the gallery, or is a run's.")
             return "\n".join(lines)
         for point in sorted({known.point(rate) for rate in (self.rate, 1e-1, 1e-2, 1e-3, 1e-4)}):
             rate, threshold, low, high, misses = (field[point] for field in known)

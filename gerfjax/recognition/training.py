@@ -11,12 +11,13 @@ import numpy as np
 from gerfjax import scoring
 from gerfjax.config import resolve
 from gerfjax.core.errors import require
+from gerfjax.core.grid import Grid
 from gerfjax.core.method import Method
 from gerfjax.core.notes import log_notes
 from gerfjax.core.progress import track
 from gerfjax.core.recipe import parse_method, parse_methods
 from gerfjax.core.table import Table, numbered_labels
-from gerfjax.data.loading import describe_source, training_recordings
+from gerfjax.data.loading import describe_source, published_name, training_recordings
 from gerfjax.files import new_file
 from gerfjax.metrics import views
 from gerfjax.pipeline.extraction import extract_all, trainable
@@ -28,6 +29,7 @@ from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import Pairs
 from gerfjax.recognition.camera import OUTLINE, CameraCheck
 from gerfjax.recognition.model_file import save_model
+from gerfjax.recognition.provenance import Provenance
 from gerfjax.recognition.recogniser import Recogniser
 
 CAMERA_WALKS, CAMERA_SUBJECTS = 3000, 300  # are ample for the check on the camera
@@ -61,6 +63,7 @@ def fit(
     """
     resolved = resolve(data=data, **settings)
     (parsed,) = parse_methods({"": method}, resolved.set).values()
+    grid = Grid.of(resolved.sweep, resolved.tune, [parsed])
     calibration.check_rate(fmr)
     out = new_file(resolved.out, overwrite) if resolved.out else None
     recordings, notes, size, _ = training_recordings(resolved).logged()
@@ -68,14 +71,14 @@ def fit(
     if fmr:  # before any work, by the most pairs that there could be
         lowest = 2 / max(people * (people - 1), 1)
         calibration.require_support(fmr, lowest, f"{people} subjects")
-    features = (*parsed.features, OUTLINE)
+    features = (*grid.features(parsed), OUTLINE)
     templates, more_notes = extract_all(Table.of_recordings(recordings), features, size)
     log_notes(notes + more_notes, "`gerfjax inspect`")
-    training = trainable(templates, parsed, np.arange(len(recordings)))
+    training = trainable(templates, features, np.arange(len(recordings)))
     people = len(set(training.subjects))
     needs = f"calibration needs {MIN_SUBJECTS} subjects, and there are {people}"
     require(people >= MIN_SUBJECTS, f"Too few training walks: {needs}.")
-    tuned = tune(parsed, training, resolved.seed) if resolved.tune else parsed
+    tuned, _ = tune(parsed, training, resolved.seed, grid)
     source = f"{describe_source(resolved)} ({training.walk_count} walks of {people} subjects)"
     model = fit_method(tuned, training, resolved.seed)
     camera, rates, angles = _camera_check(training), None, None
@@ -86,7 +89,8 @@ def fit(
     if rates and fmr:
         calibration.require_support(fmr, rates.rates[0], source)
     rate = fmr or calibration.DEFAULT_RATE
-    recogniser = Recogniser(model, size, rates, camera, rate, source, angles=angles)
+    provenance = Provenance.of(training, published_name(resolved))
+    recogniser = Recogniser(model, size, rates, camera, rate, source, None, angles, provenance)
     if out:
         save_model(recogniser, Path(out), overwrite)
     return recogniser

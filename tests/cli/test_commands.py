@@ -117,7 +117,7 @@ def test_extract_saves_and_does_not_overwrite(run, tree, tmp_path):
         ("evaluate --data=TREE --out=TREE/001/w1/001.png/below", "Not a directory"),
         ("evaluate --dataset=synthetic --subjects=4", "Too few training walks"),
         ("evaluate --data=TREE --tune --methods=sd_gerf", "six training subjects"),
-        ("evaluate --data=TREE --data=.", "--data is given 2 times"),
+        ("evaluate --data=TREE --seed=1 --seed=2", "--seed is given 2 times"),
         ("evaluate --data=TREE --methods=nonsense --methods=gei", "Unknown method 'nonsense'"),
         ("evaluate TREE", "Write flags as"),
         ("fit --data=TREE/001", "named like a walk, where a subject is expected"),

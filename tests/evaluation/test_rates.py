@@ -23,7 +23,7 @@ def matrix(seed, decimals, gap=1.5):
 
 def measured(distances, probes=PROBES):
     figures, _ = measure(
-        Scores(distances, np.arange(len(probes)), probes, GALLERY),
+        [Scores(distances, np.arange(len(probes)), probes, GALLERY)],
         probes.max() + 1,
     )
     return dict(zip(MEASURES, figures.values / 100, strict=True)), figures

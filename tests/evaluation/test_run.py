@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gerfjax
-from gerfjax.evaluation import run as running
+from gerfjax.bench import keeping, run as running
 from tests import support
 
 QUICK = {"methods": "gei,sd_gerf:responses=2", "size": "32x22"}
@@ -61,7 +61,7 @@ def test_an_interrupted_run_resumes_unless_its_input_changed(tree, tmp_path, mon
     ran, run_method = [], running.run_method
 
     def interruptible(method, *rest):
-        ran.append(method.chains[0].steps[0].name)
+        ran.append(method.method.chains[0].steps[0].name)
         if len(ran) in (2, 4):
             raise KeyboardInterrupt
         return run_method(method, *rest)
@@ -78,7 +78,7 @@ def test_an_interrupted_run_resumes_unless_its_input_changed(tree, tmp_path, mon
 
 
 def test_large_score_matrices_are_saved_only_on_request(tree, tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "MAX_SAVED_SCORES", 100)
+    monkeypatch.setattr(keeping, "MAX_SAVED_SCORES", 100)
     for wanted in (False, True):
         gerfjax.evaluate(tree, out=tmp_path, methods="gei", size="32x22", all_scores=wanted)
         assert (tmp_path / "scores").exists() == wanted

@@ -2,10 +2,13 @@ import jax
 import numpy as np
 
 import gerfjax
+from gerfjax.core.grid import Grid
 from gerfjax.pipeline.fitting import fit_steps
 from gerfjax.pipeline.model import table_of
 from gerfjax.pipeline.tuning import separation, tune
 from gerfjax.transforms import gerf
+
+PAPERS = Grid(offered=True)
 
 
 def test_it_uses_held_out_subjects_and_shares_the_scatter(geis, monkeypatch):
@@ -14,7 +17,7 @@ def test_it_uses_held_out_subjects_and_shares_the_scatter(geis, monkeypatch):
         gerf, "pair_scatter", lambda b, *rest: counts.append(b.subject_count) or scatter(b, *rest)
     )
     method = gerfjax.parse_method("gei/sd_gerf:responses=2:level_smoothness=7/2dlda:dimensions=7")
-    (chain,) = tune(method, table_of(method, *geis), 0).chains
+    (chain,) = tune(method, table_of(method, *geis), 0, PAPERS)[0].chains
     assert counts == [8]
     assert dict(chain.steps[0].options)["level_smoothness"] in gerf.SMOOTHNESS_GRID
     assert dict(chain.metric.options)["dimensions"] in range(10, 201, 10)
@@ -39,7 +42,7 @@ def test_it_picks_the_setting_that_tells_people_apart():
             return template[self.row]
 
     method = gerfjax.chain("tpg", OneRow, "euclidean")
-    (chain,) = tune(method, table_of(method, templates, subjects), 0).chains
+    (chain,) = tune(method, table_of(method, templates, subjects), 0, PAPERS)[0].chains
     assert chain.steps[0].plugin.row == 1
 
 
@@ -54,7 +57,7 @@ def test_separation_is_d_prime():
 def test_a_grid_point_is_a_plain_fit_with_its_options(geis):
     method = gerfjax.parse_method("sd_gerf:responses=2")
     table = gerfjax.Table({"subject": geis[1]}, geis[0])
-    *_, swept = fit_steps(method.chains[0].steps, table, jax.random.key(0), grid=True)
+    *_, swept = fit_steps(method.chains[0].steps, table, jax.random.key(0), grid=PAPERS)
     plain = gerfjax.fit_model("sd_gerf:responses=2:level_smoothness=1e5:row_smoothness=1e5", *geis)
     for one, other in zip(swept, plain.channels[0], strict=True):
         assert one.steps == other.steps
