@@ -118,8 +118,7 @@ class Entrants(NamedTuple):
                 notes.append(
                     Note(name, f"{name} was trained on some test subjects: {BIASED}", Kind.BIAS)
                 )
-        subjects, first = plan.walks.subjects, plan.rounds[0]
-        if self.learns and np.isin(subjects[first.galleries[0]], subjects[first.train]).any():
+        if self.learns and plan.rounds[0].has_rivals:
             what = "each subject's rivals in the gallery were training subjects"
             notes.append(
                 Note("folds", f"{what}, which may flatter a method that learns", Kind.BIAS)

@@ -138,7 +138,8 @@ def _describe(
 ) -> str:
     def count(each_model: list[np.ndarray]) -> str:
         people = [len({*templates.subjects[rows]}) for rows in each_model]
-        return f"{_span([*map(len, each_model)])} walks of {_span(people)} subjects"
+        subjects = "subject" if max(people) == 1 else "subjects"
+        return f"{_span([*map(len, each_model)])} walks of {_span(people)} {subjects}"
 
     protocol, is_readable = plan.protocol, readable(templates)
     view = f", view {protocol.view}" if protocol.view else ""

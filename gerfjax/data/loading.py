@@ -86,6 +86,8 @@ def _protocol_for(
     if name == EVERYONE:
         return _testing_everyone(settings, recordings)
     has_roles = any(one.label.role for one in recordings)
+    if has_roles and is_resampled:
+        recordings = splits.with_test_roles(recordings)
     if isinstance(protocol := settings.protocol, Protocol):
         if protocol.test_subjects is None and not has_roles:
             recordings = splits.default_roles(recordings, split)

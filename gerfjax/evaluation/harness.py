@@ -15,7 +15,7 @@ from gerfjax.evaluation import illustrations
 from gerfjax.evaluation.contenders import Contender, Fitted, Scorer, Unfitted
 from gerfjax.evaluation.measures import Figures, Scores, measure
 from gerfjax.evaluation.outcome import Outcome, Probes, Row
-from gerfjax.evaluation.results import PARTIAL
+from gerfjax.evaluation.records import PARTIAL
 from gerfjax.protocols.plan import Plan, Round
 from gerfjax.runtime.store import Store
 

@@ -8,8 +8,9 @@ from typing import Any
 from gerfjax.evaluation.figures import write_figures
 from gerfjax.evaluation.measures import MEASURES
 from gerfjax.evaluation.points import CURVES
+from gerfjax.evaluation.records import Record, probes
 from gerfjax.evaluation.report import render_report
-from gerfjax.evaluation.results import Record, Results
+from gerfjax.evaluation.results import Results
 from gerfjax.files import write_csv
 
 
@@ -19,7 +20,7 @@ def write_outputs(results: Results, folder: Path, pdf: bool, **table: Any) -> No
     tables: dict[str, Iterable[Record]] = {
         "results": results.records,
         "cells": _cells(results),
-        "probes": results.each_probe(),
+        "probes": probes(results),
         "comparisons": results.comparisons,
         "sweep": results.sweeps,
     }

@@ -2,29 +2,26 @@
 
 import dataclasses
 import functools
-import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from gerfjax.core.errors import require, unknown
 from gerfjax.core.notes import Kind, Note
-from gerfjax.core.options import as_text, split
+from gerfjax.core.options import split
 from gerfjax.core.walk import Label
-from gerfjax.evaluation import text
+from gerfjax.evaluation import records, text
 from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS
 from gerfjax.evaluation.outcome import Outcome, Row
+from gerfjax.evaluation.records import PARTIAL, Record
 from gerfjax.evaluation.text import rate
-from gerfjax.evaluation.uncertainty import holm
 from gerfjax.pipeline.model import Model
 from gerfjax.protocols.protocol import Protocol
 
 PUBLISHED = ("rank1", "eer", "z_eer")
 COMPARED = ("rank1", "z_eer")
-PARTIAL = "_partial"  # ends the name of a mean over only some of its cells
-Record = dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -152,23 +149,7 @@ class Results:
     def compare(self, measure: str = "rank1") -> list[Record]:
         """Every two methods on each probe set, paired by subject, with p corrected for them all."""
         _chosen("measure", [measure], WITH_INTERVALS)
-        records: list[Record] = []
-        for name, (against, method) in itertools.product(
-            self.probe_sets, itertools.combinations(self.outcomes, 2)
-        ):
-            change = (
-                self.outcomes[method].rows[name].against(self.outcomes[against].rows[name], measure)
-            )
-            record: Record = {
-                "method": method,
-                "against": against,
-                "probe_set": name,
-                "measure": measure,
-            }
-            records.append(record | dict(zip(("diff", "low", "high", "p"), change, strict=True)))
-        corrected = holm(np.array([record["p"] for record in records], float)).tolist()
-        pairs = zip(records, corrected, strict=True)
-        return [record | {"p_holm": p, "warning": self.bias} for record, p in pairs]
+        return records.comparisons(self, measure)
 
     @functools.cached_property
     def comparisons(self) -> list[Record]:
@@ -178,49 +159,12 @@ class Results:
     @property
     def probes(self) -> list[Record]:
         """A record for each probe and method: its rank, whom it was taken for, and the margin."""
-        return list(self.each_probe())
-
-    def each_probe(self) -> Iterator[Record]:
-        """`probes`, one by one."""
-        means = {cell: mean for mean, cells in self.protocol.means.items() for cell in cells}
-        for method, outcome in self.outcomes.items():
-            sets = [means.get(name, name) for name in outcome.rows]
-            sets = [name if name in outcome.rows else name + PARTIAL for name in sets]
-            entries = map(self.protocol.probe_sets.get, outcome.rows)
-            galleries = [one.cell.gallery if one and one.cell else "" for one in entries]
-            columns = (column.tolist() for column in outcome.probes)
-            for walk, row, round_, rank, _, false, margin in zip(*columns, strict=True):
-                label, rival = self.labels[walk], self.labels[false].subject if false >= 0 else ""
-                yield {
-                    "method": method,
-                    "probe_set": sets[row],
-                    "subject": label.subject,
-                    "walk": label.walk,
-                    "view": label.view,
-                    "rank": int(rank) if math.isfinite(rank) else None,
-                    "taken_for": label.subject if rank == 1 else rival,
-                    "margin": margin if math.isfinite(margin) else math.nan,
-                    "nearest_other": rival,
-                    "gallery_at": galleries[row],
-                    "part": self.parts[round_],
-                }
+        return list(records.probes(self))
 
     @functools.cached_property
     def sweeps(self) -> list[Record]:
         """A record for each setting that a sweep tried on held-out training subjects."""
-        return [
-            {"method": method, "part": part, "chain": point.chain + 1}
-            | {
-                "setting": " ".join(
-                    f"{key}={as_text(value)}" for key, value in point.options.items()
-                )
-            }
-            | {"separation": point.separation, "rank1": point.rank1, "chosen": point.is_chosen}
-            for method, outcome in self.outcomes.items()
-            for at, points in enumerate(outcome.sweeps)
-            for part in [self.parts[at] or f"model{at + 1}" * (len(self.parts) > 1)]
-            for point in points
-        ]
+        return list(records.sweeps(self))
 
     def latex(self, columns: Any = COMPARED, intervals: bool = True) -> str:
         """A booktabs table for one column of a page. `columns` are measures, such as `rank1`."""

@@ -22,11 +22,6 @@ class Resampling(NamedTuple):
             count <= len(subjects), f"{count} folds need more than these {len(subjects)} subjects."
         )
         is_singly = count == len(subjects)
-        require(
-            is_singly or 2 * count <= len(subjects),
-            f"A fold of one subject has nobody to be told from. With {len(subjects)} subjects, "
-            f"give --folds={max(len(subjects) // 2, 2)} or fewer, or --folds=all.",
-        )
         require(not is_singly or self.repeats == 1, "Folds of one never differ. Drop --repeats.")
         rng, parts = np.random.default_rng(self.seed), {}
         for repeat in range(1, self.repeats + 1):

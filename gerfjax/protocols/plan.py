@@ -40,6 +40,7 @@ class Round(NamedTuple):
     galleries: list[Rows]
     trials: dict[str, Trial]
     part: str = ""  # the fold or split, whose figures are pooled with those of the others
+    has_rivals: bool = False  # whether the gallery also holds training subjects
 
     @property
     def probes(self) -> Int[np.ndarray, " probes"]:
@@ -50,7 +51,9 @@ class Round(NamedTuple):
         """With its rows counted among those that are used."""
         place = used.searchsorted
         trials = {name: Trial(place(rows), at) for name, (rows, at) in self.trials.items()}
-        return Round(place(self.train), [*map(place, self.galleries)], trials, self.part)
+        return Round(
+            place(self.train), [*map(place, self.galleries)], trials, self.part, self.has_rivals
+        )
 
 
 class Plan(NamedTuple):
@@ -98,8 +101,7 @@ def make_plan(
     notes += absent_subjects("test", split.test, walks)
     rounds = _resampled(selection, resampling) if resampling else _rounds(selection)
     for one in rounds:
-        is_singly = len(subjects_of(walks, one.probes)) == 1 and resampling and resampling.folds
-        tested = np.concatenate([one.probes, *([] if is_singly else one.galleries)])
+        tested = np.concatenate([one.probes, *([] if one.has_rivals else one.galleries)])
         check_disjoint(Split(subjects_of(walks, one.train), subjects_of(walks, tested)))
         check_apart(walks.data, one.train, tested, ("training", "test"))
         for probes, gallery in one.trials.values():
@@ -144,17 +146,32 @@ def _resampled(selection: Selection, resampling: Resampling) -> list[Round]:
     whole = _rounds(selection._replace(protocol=for_all, trains=is_in, tests=is_in))
     probing = subjects_of(walks, np.concatenate([one.probes for one in whole]))
     trained = len({*split.train} & {*probing}) or (len(probing) // 3) * (len(probing) >= 6)
-    rounds = []
-    for part, tested in resampling.tested(probing, trained).items():
+    rounds, parts = [], resampling.tested(probing, trained)
+    needs_rivals = min(map(len, parts.values())) < 2
+    for part, tested in parts.items():
         is_tested = np.isin(walks.subjects, tested)
-        rounds += [_held_out(one, is_tested, walks)._replace(part=part) for one in whole]
+        rounds += [
+            _held_out(one, is_tested, walks, needs_rivals)._replace(part=part) for one in whole
+        ]
+    if _comparisons(rounds) < _comparisons(whole) * bool(resampling.folds) * resampling.repeats:
+        what = (
+            "some probes are left out, whose fold has no gallery of two subjects; use fewer folds"
+        )
+        selection.notes.append(Note("folds", what, Kind.PROTOCOL))
+    require(_comparisons(rounds), "No fold has a gallery of two subjects. Use fewer folds.")
     return [one for one in rounds if one.trials]
 
 
-def _held_out(whole: Round, is_tested: Bool[np.ndarray, " walks"], walks: Table) -> Round:
-    """One subject alone needs the others as rivals. Their gallery walks train only if they must."""
+def _comparisons(rounds: list[Round]) -> int:
+    return sum(len(trial.probes) for one in rounds for trial in one.trials.values())
+
+
+def _held_out(
+    whole: Round, is_tested: Bool[np.ndarray, " walks"], walks: Table, needs_rivals: bool
+) -> Round:
+    """A fold of one needs the others as rivals. Their gallery walks train only if they must."""
     train, galleries = whole.train[~is_tested[whole.train]], whole.galleries
-    if len(subjects_of(walks, is_tested)) > 1:
+    if not needs_rivals:
         galleries = [rows[is_tested[rows]] for rows in galleries]
     else:
         unenrolled = np.setdiff1d(train, np.concatenate(galleries))
@@ -165,7 +182,9 @@ def _held_out(whole: Round, is_tested: Bool[np.ndarray, " walks"], walks: Table)
         for name, (probes, at) in whole.trials.items()
         if is_tested[probes].any() and len(subjects_of(walks, galleries[at])) > 1
     }
-    return Round(train, galleries, trials)
+    used = sorted({trial.gallery for trial in trials.values()})
+    trials = {name: Trial(probes, used.index(at)) for name, (probes, at) in trials.items()}
+    return Round(train, [galleries[at] for at in used], trials, has_rivals=needs_rivals)
 
 
 def _rounds(selection: Selection) -> list[Round]:

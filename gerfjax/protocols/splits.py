@@ -102,3 +102,18 @@ def check_disjoint(split: Split) -> None:
     if both := sorted(set(split.train) & set(split.test)):
         remedy = "Keep each subject to one of them."
         raise LeakError(f"In both training and test: {first_few(both)}. {remedy}")
+
+
+def with_test_roles(recordings: list[Recording]) -> list[Recording]:
+    """Training walks take the role that the test subjects' walks of the same name all have."""
+    known = collections.defaultdict(set)
+    for label in (one.label for one in recordings if one.label.role != "train"):
+        known[label.walk, label.view].add((label.role, label.probe_set))
+
+    def tested(label: Label) -> Label:
+        if len(roles := known[label.walk, label.view]) != 1:
+            return label
+        ((role, probe_set),) = roles
+        return label._replace(role=role, probe_set=probe_set)
+
+    return [one._replace(label=tested(one.label)) for one in recordings]

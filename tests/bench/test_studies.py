@@ -84,7 +84,7 @@ def test_repeats_do_not_narrow_an_interval_as_new_people_would(study):
     ("keys", "message"),
     [
         ({"folds": 1}, "2 or more"),
-        ({"folds": 9}, "--folds=6 or fewer"),
+        ({"folds": 13}, "need more than these 12"),
         ({"folds": 2, "split": ([0], [1, 2])}, "Drop --split"),
         ({"sweep": "lda.nonsense=1,2"}, "Unknown option of lda"),
         ({"sweep": "1,2"}, "plugin.option=a,b,c"),
@@ -94,6 +94,13 @@ def test_repeats_do_not_narrow_an_interval_as_new_people_would(study):
 def test_what_cannot_be_done_says_why(study, keys, message):
     with pytest.raises(gerfjax.GerfjaxError, match=message):
         gerfjax.evaluate(**study, methods="gei_lda", **keys)
+
+
+def test_folds_reach_the_subjects_whom_the_data_marks_for_training():
+    results = gerfjax.evaluate(
+        dataset="synthetic", subjects=6, methods="gei", folds=4, size="32x22"
+    )
+    assert len({one["subject"] for one in results.probes}) == 6
 
 
 def test_a_protocol_and_a_split_as_objects(study):
