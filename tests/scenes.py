@@ -91,6 +91,7 @@ SCENES = {
     "toward": lambda: painted(bodies(view=0, frames=150), rest=15),
     "away": lambda: painted(bodies(view=180, frames=150), rest=15),
     "toward, never out of view": lambda: painted(bodies(view=0, frames=150)),
+    "in place": lambda: painted(bodies(view=0, frames=150)[[*range(60, 88)] * 3]),
     "oblique": lambda: painted(bodies(view=30, frames=120)),
     "grey clothes, toward": lambda: painted(bodies(view=0, frames=150), shade=100, rest=15),
     "pale clothes": lambda: painted(bodies(), shade=140),

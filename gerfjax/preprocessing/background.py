@@ -20,6 +20,7 @@ from gerfjax.preprocessing.camera_motion import Pose, Posed, grey_of, moved_by, 
 SAMPLES = 4  # frames a second that backgrounds are made from
 NEAR, FAR = 2, 8  # seconds on each side; the first is short, to follow drift and light
 FEWEST = 3  # sightings of a pixel that make a median
+STAYS = 0.85  # of a cover that the next one shares
 MOVED = 14  # grey levels
 
 
@@ -107,7 +108,7 @@ def backgrounds(stretch: Stretch) -> list[Frame] | Frame:
 def _scene(stretch: Stretch, to_canvas: Pose, shape: tuple[int, int]) -> Frame:
     def covers(samples: Sequence[Sample]) -> UInt8[np.ndarray, "samples rows columns"]:
         """0 where a sample shows the scene, 1 under what moves, and more past its edge."""
-        return np.stack([moved_by(s.cover, to_canvas @ s.pose, shape, 255) for s in samples])
+        return _steadied([moved_by(s.cover, to_canvas @ s.pose, shape, 255) for s in samples])
 
     def pictures(samples: Sequence[Sample]) -> UInt8[np.ndarray, "samples rows columns 3"]:
         return np.stack([moved_by(s.picture, to_canvas @ s.pose, shape) for s in samples])
@@ -128,6 +129,19 @@ def _scene(stretch: Stretch, to_canvas: Pose, shape: tuple[int, int]) -> Frame:
     if is_hidden.any():
         return cv2.inpaint(scene, is_hidden.view(np.uint8), 3, cv2.INPAINT_TELEA)
     return scene
+
+
+def _steadied(covers: list[Picture]) -> UInt8[np.ndarray, "samples rows columns"]:
+    """Joins covers that stay put: a head may not move for a moment, and is there all the same."""
+    stack, few = np.stack(covers), np.stack([cover[::4, ::4] == 1 for cover in covers])
+    areas, shared = few.sum((1, 2)), (few[1:] & few[:-1]).sum((1, 2))
+    staying = np.flatnonzero(shared > STAYS * np.minimum(areas[1:], areas[:-1]))
+    for _ in range(2):
+        before = stack.copy() if len(staying) else stack
+        for at in staying.tolist():
+            stack[at] |= before[at + 1] == 1
+            stack[at + 1] |= before[at] == 1
+    return stack
 
 
 def median(

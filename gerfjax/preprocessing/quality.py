@@ -18,6 +18,7 @@ PARTS = (0.04, 0.11), (0.13, 0.17), (0.2, 0.24), (0, 0.5), (0.8, 0.89), (0.985, 
 RUINED = 0.5  # the score at each of the limits below
 ODD = 0.3  # under its walk's score, for a frame to be left out
 HEADLESS = 0.2  # a head is 0.08 to 0.16 wide
+HEAD_SPREAD = 0.27  # the columns that its rows reach between them, as a rule in the walk
 TRUNK_ONLY = 0.155, 0.28  # a head and shins that are both wider than these
 CUT_LEGS = 0.142, 0.18  # likewise a head and the lowest row, where feet would taper
 FLOOR_SHADOW = 1.25  # a lowest row so much wider than the shins is no cut through them
@@ -67,6 +68,10 @@ def _middle(values: Float[np.ndarray, " frames"]) -> float:
 def quality_of(frames: Pictures) -> Quality:
     """A frame scores 1 up to three quarters of every limit, and 0 a quarter past any."""
     faults = faults_of(frames)
+    # A head that is cut out leaves two shoulders, which fill little but lie far apart.
+    tops = frames[:: len(frames) // 8 + 1, : round(PARTS[0][1] * frames.shape[1])].max(1) > 127
+    if (spread := _middle(tops.sum(1) / (HEAD_SPREAD * frames.shape[1]))) > 1:
+        faults[1] = np.maximum(faults[1], spread)
     scores = np.clip(RUINED + 2 * (1 - faults.max(0)), 0, 1)
     if (score := _middle(scores)) >= RUINED:
         return Quality(score, scores)

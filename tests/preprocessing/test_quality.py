@@ -44,3 +44,10 @@ def test_gaps_cost_neither_the_period_nor_the_phase(seed):
     expected = np.interp(holed.numbers, whole.numbers, find_phase(whole, whole.period))
     off = (find_phase(holed, holed.period) - expected + 0.25) % 0.5 - 0.25
     assert np.nanmax(np.abs(off)) < 0.06
+
+
+def test_two_shoulders_are_no_head():
+    masks = without(gerfjax.synthetic_walk(1, view=0, noise=0).masks, 0, 0.2)
+    top, middle = np.flatnonzero(masks.any((0, 2)))[0], masks.shape[2] // 2
+    masks[:, : top + 20, middle - 10 : middle + 10] = 0
+    assert "upper body is missing" in gerfjax.align(gerfjax.Clip(masks)).flaw
