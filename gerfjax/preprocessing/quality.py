@@ -6,6 +6,7 @@ measures are shares of that height, and hold from any angle and with coats and b
 
 import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -18,7 +19,7 @@ PARTS = (0.04, 0.11), (0.13, 0.17), (0.2, 0.24), (0, 0.5), (0.8, 0.89), (0.985, 
 RUINED = 0.5  # the score at each of the limits below
 ODD = 0.3  # under its walk's score, for a frame to be left out
 HEADLESS = 0.2  # a head is 0.08 to 0.16 wide
-HEAD_SPREAD = 0.27  # the columns that its rows reach between them, as a rule in the walk
+HEAD_SPREAD = 0.27  # from the first column of its rows to the last, in most of the walk
 TRUNK_ONLY = 0.155, 0.28  # a head and shins that are both wider than these
 CUT_LEGS = 0.142, 0.18  # likewise a head and the lowest row, where feet would taper
 FLOOR_SHADOW = 1.25  # a lowest row so much wider than the shins is no cut through them
@@ -66,13 +67,13 @@ def _middle(values: Float[np.ndarray, " frames"]) -> float:
 
 
 def quality_of(frames: Pictures) -> Quality:
-    """A frame scores 1 up to three quarters of every limit, and 0 a quarter past any."""
+    """Of frames that are all to be kept."""
+    return _with_one_head(_by_frames(frames), frames)
+
+
+def _by_frames(frames: Pictures) -> Quality:
     faults = faults_of(frames)
-    # A head that is cut out leaves two shoulders, which fill little but lie far apart.
-    tops = frames[:: len(frames) // 8 + 1, : round(PARTS[0][1] * frames.shape[1])].max(1) > 127
-    if (spread := _middle(tops.sum(1) / (HEAD_SPREAD * frames.shape[1]))) > 1:
-        faults[1] = np.maximum(faults[1], spread)
-    scores = np.clip(RUINED + 2 * (1 - faults.max(0)), 0, 1)
+    scores = _score(faults.max(0))
     if (score := _middle(scores)) >= RUINED:
         return Quality(score, scores)
     worst = FAULTS[np.argmax((faults > 1).sum(1))]
@@ -80,18 +81,31 @@ def quality_of(frames: Pictures) -> Quality:
     return Quality(score, scores, f"{ruined}: {worst}; {REMEDY}")
 
 
+def _score(fault: Any) -> Any:
+    """1 up to three quarters of the limit, and 0 a quarter past it."""
+    return np.clip(RUINED + 2 * (1 - fault), 0, 1)
+
+
+def _with_one_head(quality: Quality, frames: Pictures) -> Quality:
+    """A head that is cut out leaves two shoulders, which fill little but lie far apart."""
+    rows = frames.shape[1]
+    tops = frames[:: len(frames) // 8 + 1, : round(PARTS[0][1] * rows)].max(1) > 127
+    reach = tops.shape[1] - tops.argmax(1) - tops[:, ::-1].argmax(1)
+    fault = float(np.sort(reach)[len(reach) // 4]) / (HEAD_SPREAD * rows)
+    if quality.fault or fault <= 1:
+        return quality
+    cause = f"its silhouettes are ruined: {FAULTS[1]}; {REMEDY}"
+    return quality._replace(score=float(_score(fault)), fault=cause)
+
+
 def judged(walk: Walk) -> Walk:
-    """With its quality, and without its ruined frames. A ruined walk keeps all, to be looked at."""
-    quality = quality_of(walk.frames)
+    """With its quality, and without its ruined frames. If most are, all stay, to be looked at."""
+    quality = _by_frames(walk.frames)
     is_sound = quality.frames >= min(RUINED, quality.score - ODD)
-    if quality.fault or is_sound.all():
-        return dataclasses.replace(walk, quality=quality)
-    note = Note("", f"frames left out, ruined: {spans(walk.numbers[~is_sound])}", Kind.ROUTINE)
-    return dataclasses.replace(
-        walk,
-        frames=walk.frames[is_sound],
-        numbers=walk.numbers[is_sound],
-        grey=None if walk.grey is None else walk.grey[is_sound],
-        quality=quality._replace(frames=quality.frames[is_sound]),
-        notes=(*walk.notes, note),
-    )
+    if not (quality.fault or is_sound.all()):
+        note = Note("", f"frames left out, ruined: {spans(walk.numbers[~is_sound])}", Kind.ROUTINE)
+        grey = None if walk.grey is None else walk.grey[is_sound]
+        frames, numbers, notes = walk.frames[is_sound], walk.numbers[is_sound], (*walk.notes, note)
+        walk = dataclasses.replace(walk, frames=frames, numbers=numbers, grey=grey, notes=notes)
+        quality = quality._replace(frames=quality.frames[is_sound])
+    return dataclasses.replace(walk, quality=_with_one_head(quality, walk.frames))

@@ -1,6 +1,7 @@
 """From a video's frames to the walker's mask in each, by any segmenter."""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -58,10 +59,10 @@ def _paired(step: Step, frames: Iterator[Frame], fps: float) -> Iterator[tuple[F
 def _are_masks(frames: list[Frame]) -> bool:
     """Whether these show a shape on pure black, or nothing. A picture between bars is no shape."""
     for frame in frames[:: max(len(frames) // 3, 1)]:
-        is_lit = (frame[::2, ::2].max(2) > BLACK).view(np.uint8)
-        _, _, width, height = cv2.boundingRect(is_lit)
-        fills_its_box = is_lit.sum() > 0.85 * width * height > is_lit.size / 8
-        if is_lit.mean() > 0.6 or fills_its_box:
+        is_lit = (functools.reduce(np.maximum, cv2.split(frame)) > BLACK).view(np.uint8)
+        lit, (_, _, width, height) = cv2.countNonZero(is_lit), cv2.boundingRect(is_lit)
+        fills_its_box = lit > 0.85 * width * height > is_lit.size / 8
+        if lit > 0.6 * is_lit.size or fills_its_box:
             return False
     return True
 
@@ -74,13 +75,14 @@ def _read(frames: list[Frame]) -> list[Picture]:
 
 
 def _two_levels(mask: np.ndarray) -> Picture:
-    return (mask > (127 if mask.max() > 127 else 0.5)).view(np.uint8) * np.uint8(255)
+    """1 for the body. The scale may be to 1 or to 255."""
+    return (mask > (127 if mask.max() > 127 else 0.5)).view(np.uint8)
 
 
 def _walker(frame: Frame, mask: Picture) -> Segmented | None:
     if not (bodies := bodies_in(mask, SMALLEST_BODY * min(mask.shape))):
         return None
     (box, area), alone = bodies[0], np.zeros_like(mask)
-    alone[window_of(box)] = mask[window_of(box)]
+    alone[window_of(box)] = 255 * mask[window_of(box)]
     is_crowded = any(other[3] > 0.6 * box[3] and size > 0.4 * area for other, size in bodies[1:])
     return Segmented(alone, grey_of(frame), box, is_crowded)

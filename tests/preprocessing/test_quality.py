@@ -47,7 +47,7 @@ def test_gaps_cost_neither_the_period_nor_the_phase(seed):
 
 
 def test_two_shoulders_are_no_head():
-    masks = without(gerfjax.synthetic_walk(1, view=0, noise=0).masks, 0, 0.2)
+    masks = without(gerfjax.synthetic_walk(1, view=0, noise=0).masks, 0, 0.24)
     top, middle = np.flatnonzero(masks.any((0, 2)))[0], masks.shape[2] // 2
-    masks[:, : top + 20, middle - 10 : middle + 10] = 0
+    masks[:, : top + 20, middle - 9 : middle + 9] = 0
     assert "upper body is missing" in gerfjax.align(gerfjax.Clip(masks)).flaw
