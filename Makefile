@@ -11,7 +11,7 @@ test: install .venv/pose_landmark_full.tflite
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 # With the lowest version of each dependency that pyproject.toml allows.
 test-oldest: .venv-oldest/installed

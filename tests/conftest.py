@@ -1,3 +1,4 @@
+import jax
 import os
 from pathlib import Path
 
@@ -25,10 +26,14 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
-    """Tests and their subprocesses compile many of the same programs, so they share a cache."""
-    os.environ["XDG_CACHE_HOME"] = str(cache := tmp_path_factory.mktemp("cache"))
+    """Workers and their subprocesses compile many of the same programs, so they share a cache."""
+    own = tmp_path_factory.getbasetemp()
+    cache = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"
+    os.environ["XDG_CACHE_HOME"] = str(cache)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache / "gerfjax")
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    jax.config.update("jax_compilation_cache_dir", str(cache / "gerfjax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers fill the cores already
     threadpoolctl.threadpool_limits(1, "blas")
 

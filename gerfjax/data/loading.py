@@ -83,7 +83,8 @@ def _protocol_for(
     """The protocol, the recordings with any roles that it gives them, and the split."""
     name, subjects = protocol_name(settings), {one.label.subject for one in recordings}
     split = splits.read_split(settings.split, subjects) if settings.split else None
-    if name == EVERYONE:
+    published = named_dataset(settings.dataset)[0].protocols if settings.dataset else {}
+    if name == EVERYONE and name not in published:
         return _testing_everyone(settings, recordings)
     has_roles = any(one.label.role for one in recordings)
     if has_roles and is_resampled:
@@ -92,7 +93,7 @@ def _protocol_for(
         if protocol.test_subjects is None and not has_roles:
             recordings = splits.default_roles(recordings, split)
     elif name != DEFAULT_PROTOCOL:
-        protocol = named_dataset(str(settings.dataset))[0].protocols[name]
+        protocol = published[name]
     elif has_roles:
         require(not split, "The data gives each walk its role. Drop --split, or the roles.")
         protocol = splits.protocol_of_roles(

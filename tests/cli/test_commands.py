@@ -145,7 +145,7 @@ def test_a_read_only_folder_fails_before_the_work(run, tree, monkeypatch):
         raise PermissionError(13, "Permission denied", str(path))
 
     monkeypatch.setattr(pathlib.Path, "mkdir", refuse)
-    monkeypatch.setattr("gerfjax.evaluation.run.extract_all", None)
+    monkeypatch.setattr("gerfjax.bench.run.extract_all", None)
     code, _, errors = run("evaluate", f"--data={tree}")
     assert code == 1 and "Permission denied. Check the path" in errors
 

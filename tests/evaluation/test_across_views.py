@@ -60,6 +60,6 @@ def test_casia_b_is_counted_as_opengait_counts_it(tmp_path):
 def test_published_figures_print_beside_ours():
     results = gerfjax.evaluate(dataset="synthetic", subjects=3, methods="gei")
     rivals = {"Theirs": {"cl": {"rank1": 12.3}}}
-    plan = results.plan._replace(protocol=dataclasses.replace(results.plan.protocol, rivals=rivals))
-    last = str(dataclasses.replace(results, plan=plan)).splitlines()[-1]
+    protocol = dataclasses.replace(results.protocol, rivals=rivals)
+    last = str(dataclasses.replace(results, protocol=protocol)).splitlines()[-1]
     assert last.split() == ["Theirs,", "published", "12.3"]

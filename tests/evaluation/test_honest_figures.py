@@ -150,4 +150,4 @@ def test_other_methods_keep_the_configs_options(tree, tmp_path):
     )
     results = gerfjax.evaluate(tree, config=config, methods="sd_gerf", size="32x22")
     assert "responses=2" in results.outcomes["sd_gerf"].recipes[0]
-    assert results.settings.set == {"sd_gerf.responses": 2}
+    assert results.config["set"] == {"sd_gerf.responses": 2}
