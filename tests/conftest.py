@@ -1,7 +1,7 @@
-import jax
 import os
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 import threadpoolctl

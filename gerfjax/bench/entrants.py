@@ -107,6 +107,7 @@ class Entrants(NamedTuple):
         for name, one in self.models.items():
             if not one.model.method.learns:
                 continue
+            notes.append(Note(name, f"{name} was fitted earlier, on {one.source}", Kind.PROTOCOL))
             if one.provenance is None:
                 what = f"{name} is from a release that did not record its training walks"
                 notes.append(Note(name, f"{what}, so none is known to be unseen", Kind.PROTOCOL))

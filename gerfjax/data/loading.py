@@ -87,11 +87,12 @@ def _protocol_for(
     if name == EVERYONE and name not in published:
         return _testing_everyone(settings, recordings)
     has_roles = any(one.label.role for one in recordings)
+    for_roles = splits.Split((), ()) if is_resampled else split  # so that everyone can be tested
     if has_roles and is_resampled:
         recordings = splits.with_test_roles(recordings)
     if isinstance(protocol := settings.protocol, Protocol):
         if protocol.test_subjects is None and not has_roles:
-            recordings = splits.default_roles(recordings, split)
+            recordings = splits.default_roles(recordings, for_roles)
     elif name != DEFAULT_PROTOCOL:
         protocol = published[name]
     elif has_roles:
@@ -100,9 +101,7 @@ def _protocol_for(
             with_view(recordings, settings.view), "the roles that the data gives"
         )
     else:
-        recordings = splits.default_roles(
-            recordings, splits.Split((), ()) if is_resampled else split
-        )
+        recordings = splits.default_roles(recordings, for_roles)
         who = "the first third of the subjects train, if there are six"
         who = "the split file's subjects train" if split else who
         what = "the first half of a test subject's walks are gallery"

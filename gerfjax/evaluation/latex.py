@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from gerfjax.evaluation.results import Results
 from gerfjax.evaluation.text import TITLES, rate
 
-MOST_ACROSS = (
-    4  # probe sets. More go into further blocks below, since shrinking would be illegible.
-)
+MOST_ACROSS = 4  # probe sets. More go in blocks below, since shrinking would be illegible.
 LONGEST_NAME, LONGEST_HEADING = 16, 7  # characters on one line
+COLUMN_EMS, CELL_EMS = 21.5, 3.3
 SIGNIFICANT = 0.05
 _WORDS = "backslash", "asciitilde", "asciicircum", "less", "greater", "bar"
 _SIGNS = {sign: rf"\text{word}{{}}" for sign, word in zip("\\~^<>|", _WORDS, strict=True)}
@@ -20,14 +19,14 @@ _SIGNS |= {sign: rf"\{sign}" for sign in "&%$#_{}"} | {"–": "--", "[": "{[}", 
 def latex_table(results: Results, measures: Sequence[str], intervals: bool) -> str:
     """A block for each measure, with methods down and probe sets across."""
     sets = results.probe_sets
-    across = -(-len(sets) // -(-len(sets) // MOST_ACROSS))
+    across = math.ceil(len(sets) / math.ceil(len(sets) / MOST_ACROSS))  # evenly
     lines = []
     for measure in measures:
         marked = _differing(results, measure)
         for start in range(0, len(sets), across):
             lines += _block(results, measure, sets[start : start + across], marked, intervals)
     is_long = max(len(results.shown(method)) for method in results.outcomes) > LONGEST_NAME
-    first = rf"p{{{21.5 - 3.3 * across:g}em}}" if is_long else "l"
+    first = rf"p{{{COLUMN_EMS - CELL_EMS * across:g}em}}" if is_long else "l"
     opening = [r"% Needs \usepackage{booktabs}.", r"\begin{table}", r"\centering"]
     opening += [rf"\caption{{{_caption(results, intervals)}}}", r"\smallskip\small"]
     opening += [
