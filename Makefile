@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST_TESTS ?= tests
 
-.PHONY: demo test test-oldest install
+.PHONY: demo test test-slow test-oldest install
 
 demo: install
 	$(BIN)/gerfjax demo
@@ -11,7 +11,10 @@ test: install .venv/pose_landmark_full.tflite
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
 # With the lowest version of each dependency that pyproject.toml allows.
 test-oldest: .venv-oldest/installed

@@ -18,6 +18,7 @@ from tests import support
         ("tpg_roc", ["--dataset=synthetic", "--subjects=6"], "two_point_gait/plots/roc.pdf"),
     ],
 )
+@pytest.mark.slow
 def test_each_figure_is_drawn(name, flags, written, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "takes").mkdir()

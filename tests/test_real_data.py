@@ -1,6 +1,7 @@
 """On real data, where GERFJAX_DATA has it. Accuracy is held on the development subjects only."""
 
 import numpy as np
+import pytest
 from scipy.spatial.distance import cdist
 
 import gerfjax
@@ -21,6 +22,7 @@ def test_geis_from_raw_frames_are_nearest_to_their_aligned_copy(real_data):
         np.testing.assert_array_equal(aligned[field][nearest], raw[field])
 
 
+@pytest.mark.slow
 def test_accuracy_on_the_development_subjects(real_data):
     floors = {"gabor_sd_gerf": (98, 98, 88), "tpg_whitened": (97, 93, 88), "best": (99, 100, 97)}
     results = gerfjax.evaluate(
@@ -63,6 +65,7 @@ def test_captured_gaits_are_told_apart_on_other_bodies(real_data):
     )
 
 
+@pytest.mark.slow
 def test_people_on_another_camera_are_named_and_strangers_are_not(real_data):
     cameras = strangers.sources(real_data, None)
     model = gerfjax.fit(**cameras["CASIA-B"].settings, protocol="side")

@@ -215,6 +215,7 @@ def test_casia_c(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_treadmill_b(tmp_path):
     types = "902345678ABCDEFGHIJKLMNPRSTUVXYZ"
     counts = [23] * 6 + [22] * 14 + [19] * 40 + [18] * 8

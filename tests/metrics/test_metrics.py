@@ -154,6 +154,7 @@ def test_random_subspaces_vote_by_their_seed(geis):
         votes(0, range(16))
 
 
+@pytest.mark.slow
 def test_deep_gerf_starts_from_the_closed_form_and_trains_it(geis):
     def controls(options):
         return (
@@ -168,6 +169,7 @@ def test_deep_gerf_starts_from_the_closed_form_and_trains_it(geis):
     assert 1e-4 < np.abs(trained - frozen).max() < 0.01
 
 
+@pytest.mark.slow
 def test_geinet_learns_its_training_subjects(geis):
     def separation(steps):
         distances = gerfjax.fit_model(f"geinet:steps={steps}:units=32", *geis).distances(

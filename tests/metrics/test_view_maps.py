@@ -147,6 +147,7 @@ def test_distances_against_a_literal_version_in_8_kb(seen):
     )
 
 
+@pytest.mark.slow
 def test_fourteen_views_in_either_direction():
     """OU-MVLP's angles, as ready GEIs. From 180 on, the walkers head the other way."""
     labels = list(

@@ -64,6 +64,7 @@ def test_four_devices(tree, tmp_path, one_device):
     assert_same(tmp_path, one_device)
 
 
+@pytest.mark.slow
 def test_two_hosts_on_loopback(tree, tmp_path, one_device):
     with socket.create_server(("127.0.0.1", 0)) as free:
         flags = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--hosts=2"]

@@ -30,6 +30,7 @@ def test_a_gallery_of_one_names_or_says_unknown(gallery):
     assert gallery.verify("Person Zero", walk(0, "nm-02")).match
 
 
+@pytest.mark.slow
 def test_the_stated_chance_accounts_for_the_gallerys_size(gallery):
     alone = gallery.identify(walk(0, "nm-02"), fmr=0.1).threshold.score
     gallery.enroll_walks((str(n), walk(n)) for n in range(1, 4))
