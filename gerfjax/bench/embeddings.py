@@ -8,7 +8,7 @@ import numpy as np
 
 from gerfjax.bench.labelled import Labelled
 from gerfjax.core.channel import Channel
-from gerfjax.core.errors import first_few, require
+from gerfjax.core.errors import require
 from gerfjax.core.method import RULES, Method, chain
 from gerfjax.core.options import split
 from gerfjax.core.registry import Entry
@@ -46,9 +46,7 @@ class Embeddings(NamedTuple):
         values = file.numbers("templates" if is_extracted else "embeddings")
         labels = file.labels(len(values))
         is_broken = ~np.isfinite(values).reshape(len(values), -1).all(1)
-        broken = first_few((labels[row] for row in np.flatnonzero(is_broken)), 3)
-        remedy = "Check the model that made them."
-        require(not broken, f"{file.where} has NaN or infinity for {broken}. {remedy}")
+        file.require_finite(is_broken, labels)
         method = chain(embeddings, *split(distance or "euclidean", "/"))
         feature = Step("feature", "embeddings", Entry(embeddings, ""), (("name", name),))
         own = dataclasses.replace(method.chains[0], feature=feature)

@@ -106,6 +106,12 @@ class Labelled(NamedTuple):
         columns = (map(_text, column) for column in listed.reshape(-1, 3).T.tolist())
         return self.places([*{*map(Label, *columns)}], walks) >= 0
 
+    def require_finite(self, is_broken: Bool[np.ndarray, " rows"], labels: Sequence[Label]) -> None:
+        """Stops at rows with NaN or infinity, and names their walks."""
+        broken = first_few((labels[row] for row in np.flatnonzero(is_broken).tolist()), 3)
+        remedy = "Check the model that made them."
+        require(not broken, f"{self.where} has NaN or infinity for {broken}. {remedy}")
+
     def require_all(self, walks: Table, missing: Rows, labels: Sequence[Label]) -> None:
         """Stops at walks that the run needs and that are not there."""
         names = first_few((walks.data[row].label for row in missing), 3)

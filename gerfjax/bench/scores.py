@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from gerfjax.bench.labelled import Labelled, label_arrays, unusable_array
-from gerfjax.core.errors import first_few, require
+from gerfjax.core.errors import require
 from gerfjax.core.table import Table
 from gerfjax.core.walk import Label, Rows, natural_order
 from gerfjax.evaluation.contenders import Blocks
@@ -86,9 +86,7 @@ class ScoreFile(NamedTuple):
             file.labels(scores.shape[1], "gallery_"),
         )
         is_broken = ~np.isfinite(scores).all(1) & ~(scores == np.inf).all(1)
-        broken = first_few((probes[row] for row in np.flatnonzero(is_broken)), 3)
-        remedy = "Check the model that made them."
-        require(not broken, f"{file.where} has NaN or infinity for {broken}. {remedy}")
+        file.require_finite(is_broken, probes)
         found = cls(file, scores, probes, gallery)
         backward = "true pairs score higher than others, so these are similarities"
         require(not found.is_backward, f"{file.where}: {backward}. Negate them to make distances.")

@@ -155,6 +155,12 @@ class Label(NamedTuple):
     probe_set: str = ""
     further: tuple[tuple[str, str], ...] = ()  # any other labels, such as condition or camera
 
+    @classmethod
+    def of_json(cls, fields: Sequence[Any]) -> "Label":
+        """From an index file, in which its tuples have become lists."""
+        label = cls(*fields)
+        return label._replace(further=tuple((name, text) for name, text in label.further))
+
     @property
     def columns(self) -> dict[str, str]:
         """Every label by its name."""

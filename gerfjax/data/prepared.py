@@ -81,8 +81,7 @@ def read(folder: Path, wanted: Size | None) -> Found:
         recordings = []
         for entry in index["walks"]:
             load = functools.partial(_load, shards[entry["shard"]], config, version, entry)
-            label = Label(*entry["label"])
-            label = label._replace(further=tuple((name, text) for name, text in label.further))
+            label = Label.of_json(entry["label"])
             recordings.append(Recording(label, str(label), load))
         if version == 1:
             first = next(at for at, entry in enumerate(index["walks"]) if entry["row"] is not None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from jaxtyping import Int, UInt8
+from jaxtyping import Bool, Int, UInt8
 
 Box = tuple[int, int, int, int]  # left, top, width, height
 
@@ -74,3 +74,12 @@ def window_of(box: Sequence[int]) -> tuple[slice, slice]:
     """The index of a box's pixels."""
     left, top, width, height = box
     return np.s_[top : top + height, left : left + width]
+
+
+def joined(
+    region: Bool[np.ndarray, "rows columns"], patch: Bool[np.ndarray, "rows columns"]
+) -> Bool[np.ndarray, "rows columns"]:
+    """The patch, with all of the region that touches it, such as thin limbs."""
+    count, parts = cv2.connectedComponents(region.view(np.uint8))
+    touches = np.bincount(parts[patch], minlength=count) > 0
+    return (touches[parts] & region) | patch

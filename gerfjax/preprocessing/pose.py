@@ -1,4 +1,4 @@
-"""A learned segmenter: MediaPipe's pose model (Bazarevsky et al. 2020), run by LiteRT.
+"""A learned segmenter: MediaPipe's pose model, run by LiteRT.
 
 The model needs a square about the body. That comes from its own landmarks in the last frame, from
 background subtraction, or from a search. Its masks have no shadows or holes but a blunt outline.
@@ -17,7 +17,7 @@ from jaxtyping import Float
 from gerfjax.core.errors import GerfjaxError, require
 from gerfjax.core.registry import register_segmenter
 from gerfjax.core.walk import Frame, Picture
-from gerfjax.preprocessing.body import SMALLEST_BODY, bodies_in
+from gerfjax.preprocessing.body import SMALLEST_BODY, bodies_in, joined
 from gerfjax.preprocessing.subtraction import background
 
 SIDE, LANDMARKS = 256, 39  # of the model's input, and in its output
@@ -129,7 +129,6 @@ def _combined(found: Sighting, moving: Picture) -> Picture:
 
 def _others(found: Sighting, moving: Picture) -> Picture:
     """What moves apart from the walker, if subtraction has found the walker too."""
-    count, parts = cv2.connectedComponents(moving)
-    touched = np.bincount(parts[found.mask > 0], minlength=count)
-    is_trusted = touched[1:].sum() > 4 * touched[0]
-    return moving * ((touched == 0) & is_trusted)[parts]
+    is_moving, is_walker = moving > 0, found.mask > 0
+    is_trusted = np.sum(is_walker & is_moving) > 4 * np.sum(is_walker & ~is_moving)
+    return moving * (~joined(is_moving, is_walker) & is_trusted)

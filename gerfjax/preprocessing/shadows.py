@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from jaxtyping import Bool, Float
 
-from gerfjax.preprocessing.body import Box, window_of
+from gerfjax.preprocessing.body import Box, joined, window_of
 from gerfjax.preprocessing.difference import SQUARE, Plane, Region, slopes
 
 Slopes: TypeAlias = Float[np.ndarray, "2 rows columns"]
@@ -36,7 +36,7 @@ def see_through(
     for patch in np.flatnonzero(np.bincount(owners) >= SMALLEST):
         if _shows_texture(behind, added, owners == patch):
             depth = np.median(ratio.take(pixels[owners == patch]))
-            core = _joined(is_dimmed & (np.abs(ratio - depth) < EVEN), patches == patch)
+            core = joined(is_dimmed & (np.abs(ratio - depth) < EVEN), patches == patch)
             if _shows_texture(behind, added, core.take(pixels)):
                 with_rim = cv2.dilate(core.view(np.uint8), SQUARE, iterations=2) > 0
                 shadow |= with_rim & is_dimmed & (ratio > depth - EVEN)
@@ -54,13 +54,6 @@ def _shows_texture(
     shared, strength = np.vdot(behind, seen), np.vdot(behind, behind)
     by_chance = np.sqrt(strength * np.vdot(seen, seen) / seen.size)
     return bool(max(SHOWING * strength, SURE * by_chance) < shared < strength / SHOWING)
-
-
-def _joined(region: Region, patch: Region) -> Region:
-    """The patch, with all of the region that touches it, such as thin limbs."""
-    count, parts = cv2.connectedComponents(region.view(np.uint8))
-    touches = np.bincount(parts[patch], minlength=count) > 0
-    return (touches[parts] & region) | patch
 
 
 def twin_on_a_plain_wall(

@@ -1,8 +1,8 @@
 """The default segmenter: each frame's difference from the empty scene.
 
 A soft shadow is a smooth dip of the same depth in every colour, and a body has a sharp outline.
-Each pixel gives evidence for or against the body, which is then pooled up to the nearest edges
-(Min et al. 2014), so that a doubtful pixel follows its patch.
+Each pixel gives evidence for or against the body, which is then pooled up to the nearest edges,
+so that a doubtful pixel follows its patch.
 """
 
 import itertools

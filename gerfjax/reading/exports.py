@@ -30,8 +30,7 @@ def read_export(folders: Sequence[Folder], wanted: Size | None) -> Found | None:
         size = wanted or Settings.of(size=index["size"]).size or DEFAULT_SIZE
         recordings, listed = [], {""}
         for entry in index["walks"]:
-            label = Label(*entry["label"])
-            label = label._replace(further=tuple((name, text) for name, text in label.further))
+            label = Label.of_json(entry["label"])
             load = functools.partial(_load, entry, [*map(by_path.get, entry["passes"])])
             recordings.append(Recording(label, f"{root.where}/{label}", load))
             listed.update(entry["passes"])
