@@ -47,6 +47,7 @@ from .recognition.training import default_recogniser as default_recogniser, fit 
 from .synthetic.film import write_video as write_video
 from .synthetic.people import synthetic_walk as synthetic_walk
 from .training.batches import Batches as Batches
+from .training.network import Network as Network
 from .transforms.gerf import respond as respond
 
 __version__: str

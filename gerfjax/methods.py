@@ -6,6 +6,7 @@ from gerfjax.core.method import chain, fuse
 from gerfjax.core.registry import register_method
 from gerfjax.features.edges import edges
 from gerfjax.features.energy import fdf, gei, phases
+from gerfjax.features.sequence import frames
 from gerfjax.features.two_point import TwoPointGait
 from gerfjax.metrics.euclidean import Euclidean
 from gerfjax.metrics.lda import Lda
@@ -20,6 +21,7 @@ from gerfjax.transforms.entropy import geni, mask
 from gerfjax.transforms.gabor import Gabor
 from gerfjax.transforms.geometry import PoolBank, fold_steps, straighten
 from gerfjax.transforms.gerf import GlobalGerf, SdGerf
+from gerfjax.transforms.set_net import SetNet
 from gerfjax.transforms.view_gerf import ViewSdGerf
 
 _GEI, _GEI_LDA = chain(gei, Euclidean()), chain(gei, Lda())
@@ -60,6 +62,10 @@ register_method("deep_gerf", chain(gei, DeepGerf()), "That network behind a trai
 
 _BEST = chain(functools.partial(edges, doubt=1.5), AcrossViews())
 register_method("best", _BEST, "Ours, recommended: outlines from any angle")
+_SET_NET = chain(frames, SetNet(), AcrossViews())
+register_method("set_net", _SET_NET, "Ours: a network over the frames, mapped across views")
+_BEST_DEEP = fuse(_SET_NET, _BEST, weights=(0.6, 1))
+register_method("best_deep", _BEST_DEEP, "Ours, the most accurate: best and set_net, fused")
 register_method("self_taught", chain(edges, SelfTaught()), "Outlines, taught by the gallery")
 register_method("gabor_strips", chain(*_TEXTURE, Strips()), "Ours, from the side: Gabor texture")
 register_method("untrained", chain(*_TEXTURE, Extremities()), "That texture, with nothing to fit")

@@ -84,11 +84,14 @@ class Entrants(NamedTuple):
         require(len(sizes) < 2, f"The models and --size ask for {listed}. Judge them in two runs.")
         return next(iter(sizes), None)
 
-    def ready(self, plan: Plan, templates: Table, seed: int) -> tuple[dict[str, Contender], Table]:
+    def ready(
+        self, plan: Plan, templates: Table, seed: int, checkpoints: Path | None
+    ) -> tuple[dict[str, Contender], Table]:
         """The contenders, and the templates with any embeddings among them."""
         is_readable, data = readable(templates), dict(templates.data)
         contenders: dict[str, Contender] = {}
-        contenders |= {name: Unfitted(one, self.grid, seed) for name, one in self.methods.items()}
+        for name, method in self.methods.items():
+            contenders[name] = Unfitted(method, self.grid, seed, checkpoints)
         contenders |= {name: Fitted(one.model) for name, one in self.models.items()}
         for name, one in self.embeddings.items():
             trained = [round_.train for round_ in plan.rounds if one.method.learns]

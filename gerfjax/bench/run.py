@@ -73,7 +73,9 @@ def evaluate(data: Any = None, *, config: str | Path | None = None, **settings: 
     doubts = entrants.doubts(plan, templates, resolved) + check_walks(plan, templates)
     notes = plan.notes + doubts + notes
     description = _describe(resolved, plan, templates, notes, found.layout)
-    contenders, templates = entrants.ready(plan, templates, resolved.seed)
+    trains = any(method.trains for method in entrants.methods.values())
+    checkpoints = folder.checkpoints() if folder and trains else None
+    contenders, templates = entrants.ready(plan, templates, resolved.seed, checkpoints)
     log_notes(notes, "notes.csv" if resolved.out else "Results.notes")
     keeper = Keeper(resolved, plan, templates.with_data(None), folder, bias_of(notes))
     keys = {

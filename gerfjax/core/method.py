@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gerfjax.core.errors import GerfjaxError, require, unknown
-from gerfjax.core.plugins import Adapts, Learns
+from gerfjax.core.plugins import Adapts, Learns, Trains
 from gerfjax.core.registry import FEATURES, METRICS, TRANSFORMS
 from gerfjax.core.step import Step
 
@@ -19,6 +19,8 @@ _KINDS = {
     "images": "one image or a stack of them",
     "energies": "gait energies in [0, 1]",
     "maps": "a stack of maps of the outline",
+    "frames": "a walk's frames",
+    "parts": "a code for each part of the body",
     "folded": "a folded Two-Point Gait",
     "motion": "a Two-Point Gait",
 }
@@ -90,6 +92,11 @@ class Method:
     def learns(self) -> bool:
         """Whether it needs training subjects."""
         return any(step.meets(Learns) for step in self.plugins)
+
+    @property
+    def trains(self) -> bool:
+        """Whether it holds a network."""
+        return any(step.meets(Trains) for step in self.plugins)
 
     @property
     def votes(self) -> bool:

@@ -97,7 +97,8 @@ class Learns(Protocol):
     """A transform or metric that is fitted.
 
     It sees the label columns that it names in the class attributes `labels`, which must be there,
-    and `optional_labels`. It never sees a test walk.
+    and `optional_labels`. It never sees a test walk. With `wants_checkpoints`, its batches name a
+    folder that outlives a killed run, if the run writes any files.
     """
 
     def fit(self, batches: Any, key: Array, /) -> Any:
@@ -141,6 +142,21 @@ class PlotsState(Protocol):
 
     def curves(self, state: Any, /) -> Curves:
         """The plot of one channel's state."""
+
+
+class History(NamedTuple):
+    """How a training went. Each row is a step's number and a value."""
+
+    losses: Float[Array, "points 2"]
+    errors: Float[Array, "checks 2"]  # on held-out subjects: how often a stranger is nearer, in %
+
+
+@runtime_checkable
+class Trains(Protocol):
+    """A step that learns by gradient descent, which takes long enough to be done sparingly."""
+
+    def history(self, state: Any, /) -> History:
+        """Its curves, for the report."""
 
 
 @runtime_checkable

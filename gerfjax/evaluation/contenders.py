@@ -1,6 +1,7 @@
 """What the harness judges: a method to fit, a model that is fitted, or distances as they are."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -64,6 +65,7 @@ class Unfitted(NamedTuple):
     method: Method
     grid: Grid
     seed: int
+    checkpoints: Path | None = None
 
     @property
     def features(self) -> list[Step]:
@@ -73,8 +75,8 @@ class Unfitted(NamedTuple):
     def fitted(self, templates: Table, round_: Round) -> Fitted:
         """On the round's training walks, and nothing else."""
         training = trainable(templates, self.features, round_.train)
-        method, sweep = tune(self.method, training, self.seed, self.grid)
-        return Fitted(fit_method(method, training, self.seed), sweep)
+        method, sweep = tune(self.method, training, self.seed, self.grid, self.checkpoints)
+        return Fitted(fit_method(method, training, self.seed, self.checkpoints), sweep)
 
 
 Contender = Unfitted | Scorer

@@ -5,12 +5,10 @@ import dataclasses
 import hashlib
 import json
 import shutil
-import sys
 import uuid
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
@@ -21,12 +19,12 @@ from gerfjax.core.table import Table
 from gerfjax.evaluation.contenders import Contender, Unfitted
 from gerfjax.evaluation.outcome import Outcome
 from gerfjax.files import atomic, file_name, fresh_name
+from gerfjax.pipeline import resuming
 from gerfjax.pipeline.extraction import HASHES, SHORT
 from gerfjax.protocols.plan import Plan
 from gerfjax.reading.text import read_json
 from gerfjax.settings import Settings
 
-MAX_SAVED_SCORES = 25_000_000
 UNFINISHED, EARLIER = ".unfinished", "earlier"
 CONFIG = "config.json"
 RESULTS = "run.npz"
@@ -62,27 +60,9 @@ def fingerprint(
             digest.update(rows.tobytes() + b"|")
     digest.update(b"".join(hashes.tobytes() for hashes in templates.labels[HASHES]))
     for step in contender.method.plugins:
-        module = sys.modules.get(step.entry.target.__module__)
-        if not getattr(module, "__file__", None):  # typed at a prompt: any of it may have changed
-            digest.update(uuid.uuid4().bytes)
-        digest.update(f"{module} {getattr(step.entry.target, '__qualname__', '')}".encode())
+        origin = resuming.file_of(step) or uuid.uuid4().hex
+        digest.update(f"{origin} {getattr(step.entry.target, '__qualname__', '')}".encode())
     return digest.hexdigest()[:24]
-
-
-def _stamp(file: str) -> list[int] | None:
-    """A file's size and time of change."""
-    try:
-        status = Path(file).stat()
-    except OSError:
-        return None
-    return [status.st_size, status.st_mtime_ns]
-
-
-def _loaded_code() -> dict[str, list[int] | None]:
-    """Every module's file: a plugin may call any of them, and import one only as it runs."""
-    modules = (module for module in list(sys.modules.values()) if isinstance(module, ModuleType))
-    files = (object.__getattribute__(module, "__dict__").get("__file__") for module in modules)
-    return {file: _stamp(file) for file in files if isinstance(file, str)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,7 +70,7 @@ class RunFolder:
     """Where a run saves each finished method, and in the end its outputs."""
 
     path: Path
-    code_at_start: dict[str, list[int] | None] = dataclasses.field(default_factory=_loaded_code)
+    code_at_start: resuming.Stamps = dataclasses.field(default_factory=resuming.loaded_code)
 
     @classmethod
     def at(cls, out: str) -> "RunFolder":
@@ -128,6 +108,10 @@ class RunFolder:
         (path := self.path / UNFINISHED / key).mkdir(parents=True, exist_ok=True)
         return path
 
+    def checkpoints(self) -> Path:
+        """Where networks keep their training until the run is done."""
+        return resuming.open_checkpoints(self.work("checkpoints"), self.code_at_start)
+
     def file_for(self, key: str, kind: str, method: str, part: str) -> Path:
         """Where a method's scores or model wait until the run is done."""
         stem = "-".join(file_name(text) for text in (method, part) if text)
@@ -135,7 +119,7 @@ class RunFolder:
 
     def save_outcome(self, key: str, outcome: Outcome) -> None:
         """Keeps a finished method, with the state of the code that made it."""
-        code = json.dumps(_loaded_code() | self.code_at_start)
+        code = json.dumps(resuming.loaded_code() | self.code_at_start)
         with atomic(self.work(key) / "outcome.npz") as draft:
             np.savez(draft, code=code, **outcome.as_arrays())  # type: ignore[arg-type]
 
@@ -144,7 +128,7 @@ class RunFolder:
         if not (path := self.work(key) / "outcome.npz").exists():
             return None
         with np.load(path) as saved:
-            if all(_stamp(file) == stamp for file, stamp in json.loads(str(saved["code"])).items()):
+            if resuming.is_unchanged(json.loads(str(saved["code"]))):
                 return Outcome.of_arrays(saved)
         shutil.rmtree(self.work(key))
         return None

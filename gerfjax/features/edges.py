@@ -6,7 +6,6 @@ place, since a body's heights are what every camera angle agrees on.
 """
 
 import functools
-import math
 
 import chex
 import jax
@@ -19,29 +18,20 @@ from gerfjax.core.arrays import Array
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_feature
 from gerfjax.core.walk import Walk
+from gerfjax.features.outline import BLUR, FPS, IS_MOTION, ROWS, filters, signed_maps
 from gerfjax.preprocessing.agreement import agreement
 from gerfjax.training.frames import chunks_of_pairs
 
-ROWS, COLUMNS = 32, 8  # of each map. Lengths below are in those rows.
+COLUMNS = 8  # of each map. Lengths below are in its rows.
 MAPS = np.array([8, 4, 4, 2])  # of direction, motion, curvature and width
-BLUR, POOLING = 0.55, 1.5  # of a frame, and across the columns of a map
+POOLING = 1.5  # the blur across its columns
 WIDTHS, WIDTH_BLUR = 0.5 + 0.75 * np.arange(2 * COLUMNS, dtype=np.float32), 0.6
-CURVATURE_GAIN, WIDTH_GAIN = 1.5, 0.2  # which bring every map to about one size
-FPS = 25.0  # faster recordings are thinned to about this
+WIDTH_GAIN = 0.2  # which brings those maps to the size of the others
 POWER = 0.35  # evens out how much faint and strong values vary
 
 
-def _filters(pixels: int, samples: int, blur: float) -> Float[np.ndarray, "3 samples pixels"]:
-    """A Gaussian and its first two derivatives at evenly spaced points, a unit of length apart."""
-    apart = (np.arange(pixels) + 0.5) * samples / pixels - np.arange(samples)[:, None] - 0.5
-    bell = np.exp(-((apart / blur) ** 2) / 2) * samples / pixels / (blur * math.sqrt(2 * math.pi))
-    bell[bell < 1e-6] = 0  # denormal numbers would slow the products down
-    slope, bend = apart / blur**2, (apart**2 - blur**2) / blur**4
-    return np.stack([bell, bell * slope, bell * bend]).astype(np.float32)
-
-
 def _centred(
-    filters: Float[np.ndarray, "samples width"], pixels: Float[Array, "frames height width"]
+    kernels: Float[np.ndarray, "samples width"], pixels: Float[Array, "frames height width"]
 ) -> Float[Array, "frames samples width"]:
     """Filters moved, by whole pixels, to each frame's centre of mass. The head sways more.
 
@@ -50,7 +40,7 @@ def _centred(
     width = pixels.shape[2]
     mass = pixels.sum(1)
     offsets = mass @ (np.arange(width, dtype=np.float32) - (width - 1) / 2) / (mass.sum(1) + 1)
-    padded = np.pad(filters, ((0, 0), (width // 4, width // 4)))
+    padded = np.pad(kernels, ((0, 0), (width // 4, width // 4)))
     window = functools.partial(jax.lax.dynamic_slice_in_dim, padded, slice_size=width, axis=1)
     return jax.vmap(window)(jnp.maximum(width // 4 - jnp.round(offsets).astype(int), 0))
 
@@ -66,7 +56,7 @@ def edge_sums(
     chex.assert_shape(weights, (2, len(frames) - 1))
     _, height, width = frames.shape
     samples = round(ROWS * width / height)
-    down, across = _filters(height, ROWS, BLUR) / 255, _filters(width, samples, BLUR)
+    down, across = filters(height, ROWS, BLUR) / 255, filters(width, samples, BLUR)
     pixels = frames.astype(jnp.float32)
     along_rows = [jnp.einsum("txc,trc->txr", _centred(one, pixels), pixels) for one in across]
 
@@ -74,22 +64,15 @@ def edge_sums(
         return along_rows[in_x] @ down[in_y].T
 
     body = derivative(0, 0)
-    orders = (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)
-    dx, dy, dxx, dxy, dyy = (derivative(*order)[:-1] for order in orders)
-    squared = dx**2 + dy**2 + 1e-8
-    inverse = jax.lax.rsqrt(squared)
-    strength, right, below = squared * inverse, dx * inverse, dy * inverse  # the outline's normal
-    normals = right, (right + below) / math.sqrt(2), below, (below - right) / math.sqrt(2)
     change = 2 * (body[1:] - body[:-1])
-    curvature = CURVATURE_GAIN * (dxx * below**2 - 2 * dxy * right * below + dyy * right**2)
+    outline = signed_maps(lambda *order: derivative(*order)[:-1], change)
     shape, motion = weights[:, :, None, None]
-    signed = [shape * strength * normal**3 for normal in normals]
-    signed += [motion * change * right, motion * change * below]
-    signed += [shape * curvature * right**2, shape * curvature * below**2]
+    kinds = zip(outline, IS_MOTION, strict=True)
+    signed = [(motion if is_motion else shape) * one for one, is_motion in kinds]
     net, gross = jnp.stack(signed).sum(1), jnp.abs(jnp.stack(signed)).sum(1)
     # The sums of the positive parts, and of the negative ones.
     maps = rearrange([gross + net, gross - net], "sign map x y -> (map sign) x y") / 2
-    pooled = jnp.einsum("mxy,cx->myc", maps, _filters(samples, COLUMNS, POOLING * COLUMNS / 22)[0])
+    pooled = jnp.einsum("mxy,cx->myc", maps, filters(samples, COLUMNS, POOLING * COLUMNS / 22)[0])
     # How often each row has each width, which no shift of the body changes.
     is_near = jnp.exp(-(((body[:-1].sum(1) - WIDTHS[:, None, None]) / WIDTH_BLUR) ** 2) / 2)
     widths = rearrange((shape[:, 0] * is_near).sum(1), "(m c) y -> m y c", c=COLUMNS)

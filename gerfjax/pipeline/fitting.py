@@ -1,7 +1,9 @@
 """Fitting a method's steps on a table of training templates, at one setting or over a grid."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -19,6 +21,7 @@ from gerfjax.core.recipe import parse_method
 from gerfjax.core.step import Step, full_precision
 from gerfjax.core.table import Table
 from gerfjax.pipeline.model import Model, table_of
+from gerfjax.pipeline.resuming import folder_for
 from gerfjax.runtime import devices
 from gerfjax.training.batches import Batches
 
@@ -48,14 +51,18 @@ def fit_model(
     return fit_method(method, table_of(method, templates, subjects, **labels), seed)
 
 
-def fit_method(method: Method, training: Table, seed: int) -> Model:
+def fit_method(
+    method: Method, training: Table, seed: int, checkpoints: Path | None = None
+) -> Model:
     """A method fitted on a table with a column for each of its features."""
     if method.learns:
         check_training(training.subjects)
-    fitted = (
-        tuple(next(fit_steps(chain.steps, training.with_data(training.data[chain.feature]), key)))
-        for chain, key in with_keys(method, seed)
-    )
+
+    def fit_chain(chain: Chain, key: Array | None) -> tuple[Channel, ...]:
+        own = training.with_data(training.data[chain.feature])
+        return tuple(next(fit_steps(chain.steps, own, key, checkpoints=checkpoints)))
+
+    fitted = itertools.starmap(fit_chain, with_keys(method, seed))
     return with_units(Model(method, tuple(fitted)), training)
 
 
@@ -82,6 +89,7 @@ def fit_steps(
     key: Any,
     channels: Sequence[Channel] = (Channel(),),
     grid: Grid = NO_GRID,
+    checkpoints: Path | None = None,
 ) -> Iterator[list[Channel]]:
     """The one routine that fits a chain: `channels` with each step added and fitted in turn.
 
@@ -96,18 +104,24 @@ def fit_steps(
         variants = grid.variants(step)
         if not step.meets(Learns):
             return [[channels[at].then(variant, None)] for variant in variants]
-        arguments = fit_arguments(step, channels[at], at, training, key)
+        batches, own_key = fit_arguments(step, channels[at], at, training, key)
+
+        def fitted(variant: Step) -> Any:
+            folder = folder_for(checkpoints, variant, channels[at], training, own_key)
+            return variant.plugin.fit(dataclasses.replace(batches, checkpoints=folder), own_key)
+
         with full_precision():
             if grid.asks(step):
-                offered = step.plugin.sweep(*arguments)
+                offered = step.plugin.sweep(batches, own_key)
                 found = [(step.with_options(chosen), state) for chosen, state in offered]
             else:
-                found = [(variant, variant.plugin.fit(*arguments)) for variant in variants]
+                found = [(variant, fitted(variant)) for variant in variants]
         return [split(channels[at], *pair) for pair in found]
 
     by_channel = devices.map_programs(settings_of, range(len(channels)))
     for point in zip(*track(by_channel, f"Fitting {step.name}", len(channels)), strict=True):
-        yield from fit_steps(rest, training, key, [one for part in point for one in part], grid)
+        grown = [one for part in point for one in part]
+        yield from fit_steps(rest, training, key, grown, grid, checkpoints)
 
 
 def fit_arguments(

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,9 @@ class Point(NamedTuple):
     is_chosen: bool = False
 
 
-def tune(method: Method, training: Table, seed: int, grid: Grid) -> tuple[Method, list[Point]]:
+def tune(
+    method: Method, training: Table, seed: int, grid: Grid, checkpoints: Path | None = None
+) -> tuple[Method, list[Point]]:
     """The method with the settings that best separate a third of the subjects, and all it tried."""
     if not grid.varies(method.plugins):
         return method, []
@@ -52,7 +55,7 @@ def tune(method: Method, training: Table, seed: int, grid: Grid) -> tuple[Method
     chains, points = [], []
     for at, (chain, key) in enumerate(with_keys(method, seed)):
         if grid.varies((chain.feature, *chain.steps)):
-            tried = list(_tried(chain, key, inner, held_out, grid))
+            tried = list(_tried(chain, key, inner, held_out, grid, checkpoints))
             best = max(tried, key=lambda one: one[1])
             settings = _differing([one[0] for one in tried], grid)
             pairs = zip(settings, tried, strict=True)
@@ -83,12 +86,12 @@ def separation(scores: Float[Array, "walks walks"], subjects: np.ndarray) -> flo
 
 
 def _tried(
-    chain: Chain, key: Any, inner: Table, held_out: Table, grid: Grid
+    chain: Chain, key: Any, inner: Table, held_out: Table, grid: Grid, checkpoints: Path | None
 ) -> Iterator[tuple[Chain, float, float]]:
     """The chain at each point of the grid, with its separation and rank-1."""
     for feature in grid.variants(chain.feature):
         fitting, tested = (side.with_data(side.data[feature]) for side in (inner, held_out))
-        points = list(fit_steps(chain.steps[:-1], fitting, key, grid=grid))
+        points = list(fit_steps(chain.steps[:-1], fitting, key, grid=grid, checkpoints=checkpoints))
         for channels in track(points, "Sweeping", len(points)):
             sweep = functools.partial(_sweep_metric, chain, grid, channels, fitting, tested, key)
             for variants in zip(*devices.map_programs(sweep, range(len(channels))), strict=True):

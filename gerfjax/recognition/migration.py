@@ -1,17 +1,21 @@
-"""Models of format 1, brought to today's."""
+"""Models of earlier formats, brought to today's."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gerfjax import scoring
 from gerfjax.core.channel import Channel
+from gerfjax.core.plugins import History
 from gerfjax.core.step import Step
 from gerfjax.core.table import Table
+from gerfjax.metrics.networks import GeiNet
 from gerfjax.pipeline.model import Model
 from gerfjax.runtime.computed import row_shapes
 from gerfjax.runtime.devices import size_in_bytes
+from gerfjax.training.descent import Trained
 from gerfjax.transforms.gerf import LEVELS, GlobalGerf, Response, SdGerf, hats
 
 MOST_EMBEDDING_BYTES = 256 << 20
@@ -30,8 +34,26 @@ def with_control_points(model: Model) -> Model:
         controls = np.linalg.pinv(by_row) @ state.table @ np.linalg.pinv(by_level).T
         return Response(controls.astype(np.float32))
 
+    return _with_states(model, migrated)
+
+
+def with_histories(model: Model) -> Model:
+    """Until format 3, the state of `geinet` and `deep_gerf` was their weights alone."""
+
+    def migrated(step: Step, state: Any) -> Any:
+        if not isinstance(step.plugin, GeiNet):
+            return state
+        nothing = np.zeros((0, 2), np.float32)
+        centre = np.zeros((1, step.plugin.units), np.float32)
+        return Trained(state, centre, History(nothing, nothing))
+
+    return _with_states(model, migrated)
+
+
+def _with_states(model: Model, migrated: Callable[[Step, Any], Any]) -> Model:
     def of_channel(channel: Channel) -> Channel:
-        return Channel(channel.steps, tuple(map(migrated, channel.steps, channel.states)))
+        states = tuple(map(migrated, channel.steps, channel.states))
+        return dataclasses.replace(channel, states=states)
 
     channels = tuple(tuple(map(of_channel, own)) for own in model.channels)
     return dataclasses.replace(model, channels=channels)

@@ -28,7 +28,7 @@ from gerfjax.recognition.recogniser import Recogniser
 from gerfjax.runtime import devices
 from gerfjax.settings import DEFAULT_SIZE, Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 900 << 20  # a gallery keeps its model in one SQLite value, of at most 1 GB
 PREPROCESSING = {"centre": "head and shoulders", "facing": "left"}
 
@@ -178,6 +178,8 @@ def _recogniser(header: dict[str, Any], arrays: dict[str, np.ndarray], version: 
     model, cohort = _model(header, arrays), None
     if version == 1:
         model = migration.with_control_points(model)
+    if version < 3:
+        model = migration.with_histories(model)
     if any(header["cohort"]):
         stored = dict(zip(model.method.features, map(arrays.get, header["cohort"]), strict=True))
         cohort = migration.cohort_of(model, stored)

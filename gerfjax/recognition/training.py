@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from gerfjax.core.table import Table, numbered_labels
 from gerfjax.data.loading import describe_source, published_name, training_recordings
 from gerfjax.files import new_file
 from gerfjax.metrics import views
+from gerfjax.pipeline import resuming
 from gerfjax.pipeline.extraction import extract_all, trainable
 from gerfjax.pipeline.fitting import fit_method, usual_distance
 from gerfjax.pipeline.model import Model
@@ -36,6 +38,7 @@ CAMERA_WALKS, CAMERA_SUBJECTS = 3000, 300  # are ample for the check on the came
 FOLDS, REPEATS = 3, 2  # which between them pair up over half of the subjects
 MOST_HELD_OUT = 800  # walks in a fold
 MIN_SUBJECTS = 6
+PEOPLE_FOR_ONE_PERCENT = 15  # who make over a hundred pairs
 MIN_TEACHERS = 5  # people with two walks, from whom a gallery can learn
 DEFAULT_SOURCE = "synthetic (270 walks of 30 subjects)"
 
@@ -65,11 +68,13 @@ def fit(
     (parsed,) = parse_methods({"": method}, resolved.set).values()
     grid = Grid.of(resolved.sweep, resolved.tune, [parsed])
     calibration.check_rate(fmr)
+    code = resuming.loaded_code() if parsed.trains else {}
     out = new_file(resolved.out, overwrite) if resolved.out else None
     recordings, notes, size, _ = training_recordings(resolved).logged()
     people = len({one.label.subject for one in recordings})
     if fmr:  # before any work, by the most pairs that there could be
-        lowest = 2 / max(people * (people - 1), 1)
+        paired = _trial_size(people) if parsed.trains else people
+        lowest = 2 / max(paired * (paired - 1), 1)
         calibration.require_support(fmr, lowest, f"{people} subjects")
     features = (*grid.features(parsed), OUTLINE)
     templates, more_notes = extract_all(Table.of_recordings(recordings), features, size)
@@ -78,12 +83,15 @@ def fit(
     people = len(set(training.subjects))
     needs = f"calibration needs {MIN_SUBJECTS} subjects, and there are {people}"
     require(people >= MIN_SUBJECTS, f"Too few training walks: {needs}.")
-    tuned, _ = tune(parsed, training, resolved.seed, grid)
+    checkpoints = None
+    if out and parsed.trains:
+        checkpoints = resuming.open_checkpoints(out.with_name(f".{out.name}.unfinished"), code)
+    tuned, _ = tune(parsed, training, resolved.seed, grid, checkpoints)
     source = f"{describe_source(resolved)} ({training.walk_count} walks of {people} subjects)"
-    model = fit_method(tuned, training, resolved.seed)
+    model = fit_method(tuned, training, resolved.seed, checkpoints)
     camera, rates, angles = _camera_check(training), None, None
     if not (tuned.votes or tuned.adapts):
-        pairs = _cross_fit(model, training, resolved.seed)
+        pairs = _cross_fit(model, training, resolved.seed, checkpoints)
         angles, pairs = _across_angles(training, camera, pairs, resolved.seed)
         rates = calibration.calibrate_pairs(pairs, numbered_labels(training.subjects))
     if rates and fmr:
@@ -93,6 +101,8 @@ def fit(
     recogniser = Recogniser(model, size, rates, camera, rate, source, None, angles, provenance)
     if out:
         save_model(recogniser, Path(out), overwrite)
+    if checkpoints:
+        shutil.rmtree(checkpoints)
     return recogniser
 
 
@@ -146,17 +156,24 @@ def _across_angles(
     return angles, pairs._replace(distances=angles.evened(pairs.distances, *seen_from[sides].T))
 
 
-def _cross_fit(model: Model, training: Table, seed: int) -> Pairs:
+def _trial_size(people: int) -> int:
+    """How many are left out of a network's one trial: a third, or up to half of a few."""
+    return max(people // FOLDS, min(people // 2, PEOPLE_FOR_ONE_PERCENT))
+
+
+def _cross_fit(model: Model, training: Table, seed: int, checkpoints: Path | None) -> Pairs:
     """Distances grow or shrink with the training set, so each trial's are scaled to the model's."""
     numbers = numbered_labels(training.subjects)
     rng, usual = np.random.default_rng(seed), usual_distance(model, training)
     repeats = REPEATS if len(numbers) <= FOLDS * MOST_HELD_OUT else 1
     orders = (rng.permutation(numbers.max() + 1) for _ in range(repeats))
     folds = [fold for order in orders for fold in np.array_split(order, FOLDS)]
+    if model.method.trains:
+        folds = [np.concatenate(folds)[: _trial_size(int(numbers.max()) + 1)]]
     parts = []
     for fold in track(folds, "Calibrating", len(folds)):
         rest = training.take(~np.isin(numbers, fold))
-        trial = fit_method(model.method, rest, seed) if model.method.learns else model
+        trial = fit_method(model.method, rest, seed, checkpoints) if model.method.learns else model
         held = np.flatnonzero(np.isin(numbers, fold[: MOST_HELD_OUT // 2]))
         held = held[training.take(held).spread(MOST_HELD_OUT)]
         scale = usual / usual_distance(trial, rest) if model.method.learns else 1

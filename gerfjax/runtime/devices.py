@@ -27,7 +27,14 @@ def mesh() -> Mesh:
 def join(coordinator: str, hosts: int, host: int) -> None:
     """Joins other processes that run the same command on the same data. Call it before any JAX."""
     require(0 <= host < hosts, "host must be from 0 to one less than hosts.")
-    jax.distributed.initialize(coordinator, hosts, host, coordinator_bind_address=coordinator)
+    jax.config.update("jax_enable_preemption_service", False)  # which would swallow SIGTERM
+    jax.distributed.initialize(
+        coordinator,
+        hosts,
+        host,
+        coordinator_bind_address=coordinator,
+        cluster_detection_method="deactivate",  # under SLURM, JAX would take one device a process
+    )
 
 
 def on_cpu() -> bool:
@@ -106,5 +113,9 @@ def map_programs(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     cores. Several devices must all start their collectives in the same order, so one thread.
     """
     items = list(items)
-    workers = min(parallel.cores(), 8, len(items)) if mesh().size == 1 else 1
-    return parallel.ordered_map(function, items, workers)
+    return parallel.ordered_map(function, items, min(programs_at_once(), len(items)))
+
+
+def programs_at_once() -> int:
+    """How many `map_programs` runs side by side."""
+    return min(parallel.cores(), 8) if mesh().size == 1 else 1

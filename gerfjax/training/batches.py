@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -66,6 +67,7 @@ class Batches(Table):
     """
 
     channel: Channel = dataclasses.field(default_factory=Channel)  # that `data` has been through
+    checkpoints: Path | None = None  # a folder of its own, for a plugin that `wants_checkpoints`
 
     @classmethod
     def of(cls, templates: Any, subjects: Iterable[Any], **labels: Any) -> "Batches":
@@ -144,7 +146,8 @@ class Batches(Table):
     def sample(self, most: int) -> Table:
         """In memory: all the walks or, past about `most`, an even share of the batches."""
         chosen = range(0, len(self), -(-self.walk_count // most))
-        parts = ((batch.labels, batch.data) for batch in map(self._on_host, chosen))
+        read = track(devices.map_programs(self._on_host, chosen), "Fitting", len(chosen))
+        parts = ((batch.labels, batch.data) for batch in read)
         return Table(*jax.tree.map(lambda *each: np.concatenate(each), *parts))
 
     def each(self, function: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
