@@ -5,15 +5,18 @@ import functools
 from gerfjax.core.method import chain, fuse
 from gerfjax.core.registry import register_method
 from gerfjax.features.edges import edges
-from gerfjax.features.energy import fdf, gei, phases
+from gerfjax.features.energy import fdf, gei, phases, ssgei
 from gerfjax.features.sequence import frames
 from gerfjax.features.two_point import TwoPointGait
+from gerfjax.metrics.body_parts import BodyParts
 from gerfjax.metrics.euclidean import Euclidean
 from gerfjax.metrics.lda import Lda
 from gerfjax.metrics.networks import DeepGerf, GeiNet
 from gerfjax.metrics.random_subspaces import RandomSubspaces
+from gerfjax.metrics.ranked import JointIntensity, RankingSvm
 from gerfjax.metrics.self_taught import SelfTaught
 from gerfjax.metrics.strips import Extremities, Strips
+from gerfjax.metrics.tensors import Csa, Dater
 from gerfjax.metrics.two_dimensional import TwoDimensionalLda
 from gerfjax.metrics.two_point import Aligned, PairWeights
 from gerfjax.metrics.view_maps import AcrossViews
@@ -56,6 +59,12 @@ register_method("tpg_whitened", _TPG_WHITENED, "Ours: Two-Point Gait, folded and
 
 # The GERF paper's rivals, and its future work
 register_method("fdf", chain(fdf, Euclidean()), "Frequency-domain features")
+register_method("part_fdf", chain(fdf, BodyParts()), "Those by part, with adaptive weights")
+register_method("gei_csa", chain(gei, Csa()), "GEI with concurrent subspace analysis")
+register_method("gei_dater", chain(gei, Dater()), "That, then tensor discriminant analysis")
+register_method("gei_rank_svm", chain(gei, RankingSvm()), "Pixel weights from a ranking SVM")
+register_method("jis_ml", chain(gei, JointIntensity()), "Learned weights of pixels and grey levels")
+register_method("ssgei", chain(ssgei, *_GABOR_2DLDA), "Single-support GEI, for changes of speed")
 register_method("gabor_rsm", chain(gei, Gabor(), RandomSubspaces()), "Voting subspaces; no EER")
 register_method("geinet", chain(gei, GeiNet()), "A small convolutional network on the GEI")
 register_method("deep_gerf", chain(gei, DeepGerf()), "That network behind a trainable SD-GERF")

@@ -9,10 +9,14 @@ from gerfjax.core.registry import register_dataset
 from gerfjax_datasets import (
     casia_b,
     casia_c,
+    ccpg,
+    gait3d,
+    grew,
     ou_isir_lp_bag,
     ou_isir_mvlp,
     ou_isir_treadmill_a,
     ou_isir_treadmill_b,
+    sustech1k,
     synthetic,
 )
 
@@ -25,6 +29,10 @@ DATASETS = tuple(
         ou_isir_treadmill_b,
         ou_isir_lp_bag,
         ou_isir_mvlp,
+        ccpg,
+        sustech1k,
+        gait3d,
+        grew,
         synthetic,
     )
 )

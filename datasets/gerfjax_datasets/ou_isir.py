@@ -5,9 +5,6 @@ INSTRUCTIONS = (
     "Sign Osaka University's release agreement, unpack the archive with the password that they "
     "send (7z x ARCHIVE asks for it), and give the unpacked folder."
 )
-UNTRIED = (
-    "This layout and protocol have been tried on synthetic copies only, never on the real files."
-)
 TREADMILL_CITATION = """@article{makihara2012treadmill,
   author = {Makihara, Yasushi and Mannami, Hidetoshi and Tsuji, Akira and Hossain, Md. Altab and
     Sugiura, Kazushige and Mori, Atsushi and Yagi, Yasushi},

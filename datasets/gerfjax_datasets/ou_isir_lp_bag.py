@@ -12,6 +12,7 @@ from gerfjax.reading.layout import Found, Layout
 from gerfjax.reading.leaves import Leaf, leaves, recording
 from gerfjax.settings import DEFAULT_FPS, Settings
 from gerfjax_datasets import ou_isir
+from gerfjax_datasets.caveats import UNTRIED
 
 _LIST = re.compile(r"(gallery|probe)_(train|test)_list\.txt", re.IGNORECASE)
 _WALKS = {"gallery": "2", "probe": "1"}  # as in the full set, where A1 is the walk with objects
@@ -93,7 +94,7 @@ _BETA = Protocol(
         gabor_sd_gerf=(5.60, 64.3),
     ),
     source="Li et al. 2018, Tables 1 and 2.",
-    caveat=ou_isir.UNTRIED,
+    caveat=UNTRIED,
 )
 
 DATASET = Dataset(
@@ -104,7 +105,7 @@ DATASET = Dataset(
         "full": Protocol(
             "probe A1 against gallery A2, or A3 where a subject has no A2; needs --split",
             {"bag": ProbeSet(Select(("1",)), Select(("2", "3"), first_only=True))},
-            caveat=ou_isir.UNTRIED,
+            caveat=UNTRIED,
         ),
     },
     layouts=(Layout(r"(?P<subject>\d+)/[^/]*(?P<walk>[123])", averaged=True),),

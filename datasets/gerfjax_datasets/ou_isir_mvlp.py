@@ -4,6 +4,7 @@ from gerfjax.data.dataset import Dataset
 from gerfjax.protocols.protocol import Protocol, Select, cross_view_means, numbered, table_of
 from gerfjax.reading.layout import Layout
 from gerfjax_datasets import ou_isir
+from gerfjax_datasets.caveats import UNTRIED
 
 VIEWS = numbered(0, 90, step=15) + numbered(180, 270, step=15)
 _TABLE = table_of(
@@ -23,7 +24,7 @@ DATASET = Dataset(
             numbered(1, 10305, digits=5, step=2),
             (*numbered(2, 10306, digits=5, step=2), "10307"),
             means=cross_view_means(_TABLE, "nm", "nm_same_view"),
-            caveat=f"{ou_isir.UNTRIED} A probe whose subject has no gallery walk counts as a miss.",
+            caveat=f"{UNTRIED} A probe whose subject has no gallery walk counts as a miss.",
         )
     },
     layouts=(

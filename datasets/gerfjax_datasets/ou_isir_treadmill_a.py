@@ -4,6 +4,7 @@ from gerfjax.data.dataset import Dataset
 from gerfjax.protocols.protocol import Protocol, Select, cell_name, published, table_of
 from gerfjax.reading.layout import Layout
 from gerfjax_datasets import ou_isir
+from gerfjax_datasets.caveats import UNTRIED
 
 SPEEDS = tuple(f"{speed}km" for speed in range(2, 8))  # above 7 km/h the subjects run
 _CELLS = table_of(
@@ -39,7 +40,7 @@ DATASET = Dataset(
                 gabor_sd_gerf=(100, 96, 98.11),
             ),
             source="Li et al. 2018, Table 4.",
-            caveat=ou_isir.UNTRIED,
+            caveat=UNTRIED,
         )
     },
     layouts=(Layout(r"(?P<subject>\d{5})/(?P<walk>(?:gallery|probe)_\d+km)"),),

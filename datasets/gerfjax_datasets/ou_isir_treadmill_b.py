@@ -4,6 +4,7 @@ from gerfjax.data.dataset import Dataset
 from gerfjax.protocols.protocol import ProbeSet, Protocol, Select, published
 from gerfjax.reading.layout import Layout
 from gerfjax_datasets import ou_isir
+from gerfjax_datasets.caveats import UNTRIED
 
 DATASET = Dataset(
     name="ou_isir_treadmill_b",
@@ -41,7 +42,7 @@ DATASET = Dataset(
             ),
             source="rank-1 and z-EER from Li et al. 2018, Tables 1 and 2; EER from Lombardi et al. "
             "2013, section 5.2, whose flow comes from colour video.",
-            caveat=ou_isir.UNTRIED,
+            caveat=UNTRIED,
         )
     },
     layouts=(Layout(r"(?P<subject>\d{5})[0-9A-Z]{6}(?P<walk>[0-9A-Z])"),),

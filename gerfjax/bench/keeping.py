@@ -5,6 +5,7 @@ import logging
 from typing import Any
 
 from gerfjax.bench import scores
+from gerfjax.bench.submissions import save_submission
 from gerfjax.core.table import Table
 from gerfjax.data.loading import describe_source, published_name
 from gerfjax.evaluation.contenders import Fitted, Scorer
@@ -42,6 +43,10 @@ class Keeper:
                 path = self.folder.file_for(key, "models", name, name_of(self.plan, round_))
                 save_model(self._recogniser(scorer.model, round_), path, overwrite=True)
         for matrix in matrices:
+            for probe_set in matrix.probe_sets:
+                if self.folder and (form := self.plan.protocol.probe_sets[probe_set].submission):
+                    path = self.folder.file_for(key, "submissions", name, round_.part)
+                    save_submission(path, form, probe_set, matrix, self.walks)
             count = len(matrix.probes) * len(matrix.gallery)
             if count > MAX_SAVED_SCORES and not self.settings.all_scores:
                 message = "%s: its %s scores are not kept; --all_scores keeps them"

@@ -17,7 +17,8 @@ from gerfjax.evaluation.outcome import Outcome
 from gerfjax.evaluation.results import COMPARED, Results
 from gerfjax.protocols.protocol import Cell, ProbeSet, Protocol, Select
 
-VERSION = 1
+VERSION = 2
+OF_PROTOCOL = ("means", "published", "rivals", "shows", "ranks_walks")  # what outputs need
 
 
 def save_results(results: Results, folder: Path) -> None:
@@ -28,7 +29,7 @@ def save_results(results: Results, folder: Path) -> None:
     facts: dict[str, Any] = {
         "version": VERSION,
         "cells": {name: one.cell for name, one in protocol.probe_sets.items()},
-        "protocol": {name: getattr(protocol, name) for name in ("means", "published", "rivals")},
+        "protocol": {name: getattr(protocol, name) for name in OF_PROTOCOL},
         "labels": [label[:3] for label in results.labels],
         "methods": list(results.outcomes),
         "portraits": list(results.portraits),

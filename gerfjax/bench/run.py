@@ -30,7 +30,7 @@ from gerfjax.evaluation.outcome import Outcome, leader_of
 from gerfjax.evaluation.results import Results, bias_of
 from gerfjax.pipeline.extraction import HASHES, SHORT, extract_all, load_walk, readable
 from gerfjax.pipeline.fitting import check_training
-from gerfjax.protocols.plan import Plan, without_absent
+from gerfjax.protocols.plan import Plan, without_skipped
 from gerfjax.settings import Settings
 
 LIBRARIES = ("jax", "jaxlib", "numpy", "scipy")
@@ -68,8 +68,8 @@ def evaluate(data: Any = None, *, config: str | Path | None = None, **settings: 
         folder.check_free(entrants.names)
         folder.work("final")  # fails now, not after the work, if the place is read-only
     templates, notes = extract_all(plan.walks, entrants.features, found.size)
-    if plan.protocol.skips_absent:
-        plan = without_absent(plan, np.array([not len(one) for one in templates.labels[HASHES]]))
+    is_absent = np.array([not len(one) for one in templates.labels[HASHES]])
+    plan = without_skipped(plan, is_absent, readable(templates))
     doubts = entrants.doubts(plan, templates, resolved) + check_walks(plan, templates)
     notes = plan.notes + doubts + notes
     description = _describe(resolved, plan, templates, notes, found.layout)
@@ -155,6 +155,8 @@ def _describe(
     lines = [f"{source}: {protocol.summary}.", layout]
     lines += [f"{each}Training: {training}. Gallery: {gallery}. Probes: {probes}.", bias_of(notes)]
     lines += [protocol.caveat, f"Paper: {protocol.source}" if protocol.published else ""]
+    for name in (name for name, one in protocol.probe_sets.items() if one.submission):
+        lines.append(f"The probe set {name} has no figures: with --out, see submissions/.")
     lines += [f"Note: {note.what}." for note in notes if note.kind == Kind.PROTOCOL]
     return "\n".join(filter(None, lines))
 

@@ -11,7 +11,7 @@ from gerfjax.core.registry import DATASETS
 from gerfjax.protocols.protocol import Protocol
 from gerfjax.reading import exports, manifest, tree
 from gerfjax.reading.facing import facing_one_way
-from gerfjax.reading.layout import Found, Layout, in_order, match_layouts
+from gerfjax.reading.layout import Found, Layout, in_order, match_layouts, without_files
 from gerfjax.reading.own import find_own, images_are_walks
 from gerfjax.reading.records import read_records
 from gerfjax.settings import DEFAULT_FPS, Settings
@@ -46,6 +46,7 @@ class Dataset:
     homepage: str = ""
     citation: str = ""
     instructions: str = ""  # on getting it
+    ignores: str = ""  # a regular expression for the paths of its other files, such as poses
 
 
 OWN = Dataset("own", "Data of your own, as `prepare` stores it", {})
@@ -99,7 +100,9 @@ def find_files(settings: Settings, dataset: Dataset | None, fps: float) -> Found
         found = match_layouts(folders, [layout], fps)
         expected = f"No path there ends like the pattern {settings.pattern}."
     elif dataset:
+        folders, ignored = without_files(folders, dataset.ignores)
         found = match_layouts(folders, dataset.layouts, fps)
+        found = found._replace(notes=found.notes + ignored)
         expected = f"Those of {dataset.name} lie like {dataset.example}; if not, give --pattern."
     else:
         found = find_own(folders, images_are_walks(folders, settings.images), fps)

@@ -108,6 +108,8 @@ def _protocol_for(
         if any(one.label.probe_set for one in recordings):
             what = "walks with a probe set are probes"
         protocol = splits.protocol_of_roles(with_view(recordings, settings.view), f"{who}; {what}")
+    if protocol.lists_probes and split:
+        recordings = splits.with_listed_probes(recordings, settings.split)
     return protocol, recordings, split
 
 
@@ -119,12 +121,20 @@ def _testing_everyone(
     usual = dataclasses.replace(settings, protocol=None)
     protocol, recordings, _ = _protocol_for(usual, recordings, is_resampled=True)
     everyone = tuple(dict.fromkeys(one.label.subject for one in recordings))
-    protocol = Protocol(
-        "nobody trains, and everyone is tested",
-        protocol.probe_sets,
-        view=protocol.view,
-        means=protocol.means,
-        skips_absent=protocol.skips_absent,
+    require(
+        not protocol.lists_probes, "This dataset's probes are listed in its --split. Give that."
+    )
+    protocol = dataclasses.replace(
+        protocol,
+        summary="nobody trains, and everyone is tested",
+        train_subjects=None,
+        test_subjects=None,
+        resplit=False,
+        excluded={},
+        counts={},
+        published={},
+        rivals={},
+        caveat="",
     )
     return protocol, recordings, splits.Split((), everyone)
 

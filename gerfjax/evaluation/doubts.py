@@ -32,9 +32,10 @@ def _unmatched(plan: Plan, is_readable: Bool[np.ndarray, " walks"]) -> list[Note
     subjects = plan.walks.subjects
     reasons: dict[int, str] = {}
     for round_ in plan.rounds:
-        for probes, index in round_.trials.values():
+        for name, (probes, index) in round_.trials.items():
             gallery = round_.galleries[index]
             enrolled = np.isin(subjects[probes], subjects[gallery[is_readable[gallery]]])
+            enrolled |= bool(plan.protocol.probe_sets[name].submission)  # nobody here knows
             reasons |= dict.fromkeys(probes[~enrolled].tolist(), "its subject has no gallery walk")
             reasons |= dict.fromkeys(probes[~is_readable[probes]].tolist(), "it gives no template")
     missed = sorted(reasons.items())

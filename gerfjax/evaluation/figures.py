@@ -12,7 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from gerfjax.core.plugins import Curves
+from gerfjax.core.plugins import Curves, History
 from gerfjax.evaluation import plots
 from gerfjax.evaluation.points import CURVES
 from gerfjax.evaluation.results import Results
@@ -45,6 +45,7 @@ def write_figures(results: Results, folder: Path, pdf: bool) -> dict[str, bytes]
     with own_style():
         figures = {kind: figure_of(results, kind) for kind in ("rank1", *CURVES)}
         figures |= {"sweep": _sweeps(results), "responses": _responses(results)}
+        figures["loss"] = _losses(results)
         drawn = {name: as_svg(figure) for name, figure in figures.items() if figure}
         for name, figure in figures.items():
             if figure:
@@ -108,6 +109,30 @@ def _sweeps(results: Results) -> Figure | None:
     ):
         plots.draw(axes, results.select([method]), "sweep")
         axes.set_title(results.shown(method)[-60:])
+    return figure
+
+
+def _losses(results: Results) -> Figure | None:
+    """The loss, and beside it the error on held-out subjects, for each network that differs."""
+    distinct: dict[bytes, tuple[str, History]] = {}
+    for method, outcome in results.outcomes.items():
+        for history in outcome.histories:
+            distinct.setdefault(history.losses.tobytes(), (results.shown(method), history))
+    if not distinct:
+        return None
+    names = list(dict.fromkeys(name for name, _ in distinct.values()))
+    is_checked = any(len(history.errors) for _, history in distinct.values())
+    figure, grid = _panels(1 + is_checked, -(-len(names) // 2))
+    titles = ["Training loss", "Held-out subjects: a stranger is nearer, %"][: 1 + is_checked]
+    lines = {}
+    for at, title in enumerate(titles):
+        axes = figure.add_subplot(grid[at])
+        for name, history in distinct.values():
+            style: Any = {"color": f"C{names.index(name) % 10}", "marker": "." * at}
+            (lines[name[-45:]],) = axes.plot(*history[at].T, **style)
+        axes.set(xlabel="Step", xlim=0, ylim=0)
+        axes.set_title(title, y=1)
+    figure.legend(list(lines.values()), list(lines), loc="lower center", ncols=2)
     return figure
 
 

@@ -28,12 +28,13 @@ from gerfjax.settings import Settings
 UNFINISHED, EARLIER = ".unfinished", "earlier"
 CONFIG = "config.json"
 RESULTS = "run.npz"
-PLOTS = ("rank1", "det", "roc", "cmc", "sweep", "responses")
+PLOTS = ("rank1", "det", "roc", "cmc", "sweep", "responses", "loss")
 TABLES = ("results", "cells", "probes", "comparisons", "sweep", "notes")
 DRAWINGS = tuple(f"plots/{name}.{suffix}" for name in PLOTS for suffix in ("svg", "pdf", "csv"))
 DERIVED = (*(f"{name}.csv" for name in TABLES), "results.tex", "report.html", *DRAWINGS)
 FILES = (*DERIVED, RESULTS, CONFIG)  # the config leaves last: it shows that the rest are a run's
-KEPT = {"scores": ".npz", "models": ".safetensors"}  # folders with files for each method
+# Folders with files for each method.
+KEPT = {"scores": ".npz", "models": ".safetensors", "submissions": ".csv"}
 
 
 def fingerprint(
@@ -89,7 +90,7 @@ class RunFolder:
         return files + [self.path / name for name in FILES if (self.path / name).is_file()]
 
     def files_of(self, methods: list[str]) -> list[Path]:
-        """The scores and models that are named as those of these methods."""
+        """The scores, models and submissions that are named as those of these methods."""
         stems = tuple(file_name(method) + end for method in methods for end in ".-")
         files = (file for kind, end in KEPT.items() for file in self.path.glob(f"{kind}/*{end}"))
         return [file for file in files if file.name.startswith(stems)]
@@ -113,7 +114,7 @@ class RunFolder:
         return resuming.open_checkpoints(self.work("checkpoints"), self.code_at_start)
 
     def file_for(self, key: str, kind: str, method: str, part: str) -> Path:
-        """Where a method's scores or model wait until the run is done."""
+        """Where a method's scores, model or submission wait until the run is done."""
         stem = "-".join(file_name(text) for text in (method, part) if text)
         return self.work(key) / kind / f"{stem}{KEPT[kind]}"
 
@@ -165,6 +166,9 @@ def _is_ours(file: Path) -> bool:
     if file.suffix == KEPT["models"]:
         with file.open("rb") as opened:
             return b'"gerfjax"' in opened.read(1 << 22)
+    if file.suffix == KEPT["submissions"]:
+        with file.open("rb") as opened:
+            return b",rank1," in opened.readline(1 << 10)
     if not zipfile.is_zipfile(file):
         return False
     with zipfile.ZipFile(file) as archive:

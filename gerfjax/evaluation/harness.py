@@ -39,29 +39,32 @@ def run_method(
 ) -> Outcome:
     """Scores every round of a plan, and pools any folds. `keep` gets what each round gives."""
     start, subjects = time.perf_counter(), _numbered_subjects(plan, templates)
-    recipes, sweeps, parts = [], [], collections.defaultdict(list)
+    recipes, sweeps, histories, parts = [], [], [], collections.defaultdict(list)
     for at, round_ in enumerate(plan.rounds):
         scorer = (
             contender.fitted(templates, round_) if isinstance(contender, Unfitted) else contender
         )
         recipes.append(scorer.recipe)
         sweeps.append([*scorer.sweep] if isinstance(scorer, Fitted) else [])
+        histories += illustrations.histories(scorer.model) if isinstance(scorer, Fitted) else []
         matrices = _score(scorer, round_, templates, name_of(plan, round_))
         keep(round_, scorer, matrices)
         for matrix in matrices:
             for name in matrix.probe_sets:
-                parts[name].append((at, matrix))
+                if not plan.protocol.probe_sets[name].submission:
+                    parts[name].append((at, matrix))
     model = scorer.model if isinstance(scorer, Fitted) else None
     verifies = not (model and model.method.votes)
     measured = [
-        _measured(name, at, own, subjects, verifies) for at, (name, own) in enumerate(parts.items())
+        _measured(plan, name, at, own, subjects, verifies)
+        for at, (name, own) in enumerate(parts.items())
     ]
     rows = {name: row for name, (row, _) in zip(parts, measured, strict=True)}
     probes = Probes(*map(np.concatenate, zip(*(own for _, own in measured), strict=True)))
     curves = illustrations.curves(model) if model else []
     examples = illustrations.examples(model, templates, round_) if model and pictures else []
-    seconds = time.perf_counter() - start
-    return Outcome(recipes, rows | _means(plan, rows), probes, sweeps, curves, examples, seconds)
+    rows, seconds = rows | _means(plan, rows), time.perf_counter() - start
+    return Outcome(recipes, rows, probes, sweeps, curves, examples, seconds, histories)
 
 
 def name_of(plan: Plan, round_: Round) -> str:
@@ -85,16 +88,26 @@ def _numbered_subjects(plan: Plan, templates: Table) -> _Subjects:
 
 
 def _measured(
-    name: str, at: int, parts: list[tuple[int, Matrix]], subjects: _Subjects, verifies: bool
+    plan: Plan,
+    name: str,
+    at: int,
+    parts: list[tuple[int, Matrix]],
+    subjects: _Subjects,
+    verifies: bool,
 ) -> tuple[Row, Probes]:
     """One probe set, from its matrix in each round that has it."""
     rounds, matrices = zip(*parts, strict=True)
     each = [matrix.probes[matrix.probe_sets[name]] for matrix in matrices]
+    apart_by = plan.protocol.probe_sets[name].apart_by
+    cameras = numbered_labels(plan.walks.labels[apart_by]) if apart_by else None
     scores = [
         Scores(
             one.scores,
             one.probe_sets[name],
-            *(subjects.numbers[side] for side in (own, one.gallery)),
+            subjects.numbers[own],
+            subjects.numbers[one.gallery],
+            None if cameras is None else (cameras[own], cameras[one.gallery]),
+            plan.protocol.ranks_walks,
         )
         for one, own in zip(matrices, each, strict=True)
     ]

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from gerfjax.core.channel import Channel
-from gerfjax.core.plugins import Curves, DrawsOutput, PlotsState
+from gerfjax.core.plugins import Curves, DrawsOutput, History, PlotsState, Trains
 from gerfjax.core.table import Table
 from gerfjax.pipeline.model import Model
 from gerfjax.protocols.plan import Round
@@ -23,6 +23,17 @@ def curves(model: Model) -> list[Curves]:
         for step, state in zip(channel.steps, channel.states, strict=True)
         if step.meets(PlotsState)
     ][:CHANNELS_SHOWN]
+
+
+def histories(model: Model) -> list[History]:
+    """How each of its networks' training went."""
+    found = (
+        devices.fetch(step.plugin.history(state))
+        for _, channel in model.paths
+        for step, state in zip(channel.steps, channel.states, strict=True)
+        if step.meets(Trains)
+    )
+    return [one for one in found if len(one.losses)]
 
 
 def examples(

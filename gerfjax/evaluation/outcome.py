@@ -2,13 +2,13 @@
 
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from gerfjax.core.plugins import Curves
+from gerfjax.core.plugins import Curves, History
 from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS, Figures
 from gerfjax.evaluation.uncertainty import Difference, interval, paired
 from gerfjax.pipeline.tuning import Point
@@ -74,30 +74,45 @@ class Outcome(NamedTuple):
     curves: list[Curves]
     examples: list[Float[np.ndarray, "_walks _rows _columns"]]  # a few channels of a few walks
     seconds: float
+    histories: Sequence[History] = ()  # of each network of each round
 
     def as_arrays(self) -> dict[str, np.ndarray]:
         """For an .npz, with all that is no array as JSON."""
         counts = {name: row[:3] for name, row in self.rows.items()}
         axes = [one.axis for one in self.curves]
         facts = [self.recipes, counts, self.sweeps, axes, len(self.examples), self.seconds]
+        facts.append(len(self.histories))
         figures = map(np.array, zip(*(row.figures for row in self.rows.values()), strict=True))
         arrays = [*figures, *self.probes, *(one.lines for one in self.curves), *self.examples]
+        arrays += [np.asarray(curve) for history in self.histories for curve in history]
         named = {str(at): array for at, array in enumerate(arrays)}
         return named | {"facts": np.array(json.dumps(facts, default=str))}
 
     @classmethod
     def of_arrays(cls, saved: Mapping[str, Any], prefix: str = "") -> "Outcome":
         """The reverse of `as_arrays`, from names that start with `prefix`."""
-        recipes, counts, sweeps, axes, examples, seconds = json.loads(str(saved[f"{prefix}facts"]))
+        facts = json.loads(str(saved[f"{prefix}facts"]))
+        recipes, counts, sweeps, axes, pictured, seconds, *trained = facts
         arrays = (saved[f"{prefix}{at}"] for at in itertools.count())
-        figures = map(Figures, *itertools.islice(arrays, len(Figures._fields)))
+        figures = map(_with_every_measure, *itertools.islice(arrays, len(Figures._fields)))
         rows = {name: Row._make([*own, next(figures)]) for name, own in counts.items()}
         probes = Probes(*itertools.islice(arrays, len(Probes._fields)))
         curves = [Curves(axis, next(arrays)) for axis in axes]
         points = [[*map(Point._make, own)] for own in sweeps]
-        return cls(
-            recipes, rows, probes, points, curves, [*itertools.islice(arrays, examples)], seconds
-        )
+        examples = [*itertools.islice(arrays, pictured)]
+        histories = [History(next(arrays), next(arrays)) for _ in range(sum(trained))]
+        return cls(recipes, rows, probes, points, curves, examples, seconds, histories)
+
+
+def _with_every_measure(*fields: np.ndarray) -> Figures:
+    """A run saved in version 1 lacks the last few."""
+
+    def padded(rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        return np.concatenate([rows, np.full((len(names) - len(rows), *rows.shape[1:]), np.nan)])
+
+    values, shares, weights, cmc, fnmr = fields
+    by_subject = padded(shares, WITH_INTERVALS), padded(weights, WITH_INTERVALS)
+    return Figures(padded(values, MEASURES), *by_subject, cmc, fnmr)
 
 
 def leader_of(outcomes: Mapping[str, Outcome]) -> str:

@@ -23,6 +23,7 @@ def write_outputs(results: Results, folder: Path, pdf: bool, **table: Any) -> No
         "probes": probes(results),
         "comparisons": results.comparisons,
         "sweep": results.sweeps,
+        "plots/loss": results.losses,
     }
     tables |= {f"plots/{kind}": results.points(kind) for kind in ("rank1", *CURVES)}
     for name, records in tables.items():

@@ -101,14 +101,27 @@ def ranks(
     return np.where(np.isfinite(true), np.count_nonzero(nearest <= true[:, None], 1), np.inf)
 
 
-def average_precision(
+def walk_ranks(
     distances: Float[np.ndarray, "probes gallery"], same: Bool[np.ndarray, "probes gallery"]
 ) -> Float[np.ndarray, " probes"]:
-    """Over gallery walks, with tied walks retrieved together. With no true match it is 0."""
-    out = np.zeros(len(distances))
+    """The same among walks: one more than the others' walks that are at least as near."""
+    true = np.min(distances, 1, where=same, initial=np.inf)
+    ahead = np.count_nonzero((distances <= true[:, None]) & ~same, 1)
+    return np.where(np.isfinite(true), ahead + 1, np.inf)
+
+
+def precisions(
+    distances: Float[np.ndarray, "probes gallery"], same: Bool[np.ndarray, "probes gallery"]
+) -> Float[np.ndarray, "2 probes"]:
+    """The share of true walks among those up to a true one: its mean (AP), and at the last (INP).
+
+    Tied walks are retrieved together. With no true match both are 0.
+    """
+    out = np.zeros((2, len(distances)))
     for probe, (row, true) in enumerate(zip(distances, same, strict=True)):
         if len(genuine := row[true]) and np.isfinite(top := genuine.max()):
-            out[probe] = np.mean(accepted(genuine, genuine) / accepted(row[row <= top], genuine))
+            each = accepted(genuine, genuine) / accepted(row[row <= top], genuine)
+            out[:, probe] = each.mean(), each[genuine.argmax()]
     return out
 
 

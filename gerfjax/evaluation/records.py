@@ -74,3 +74,13 @@ def sweeps(results: "Results") -> Iterator[Record]:
                     "rank1": point.rank1,
                     "chosen": point.is_chosen,
                 }
+
+
+def losses(results: "Results") -> Iterator[Record]:
+    """The mean loss of each stretch of steps, and any error that was measured at its end."""
+    for method, outcome in results.outcomes.items():
+        for network, history in enumerate(outcome.histories, 1):
+            errors = dict(history.errors.tolist())
+            for step, loss in history.losses.tolist():
+                place = {"method": method, "network": network, "step": int(step)}
+                yield {**place, "loss": loss, "held_out_error": errors.get(step, math.nan)}

@@ -13,13 +13,14 @@ from gerfjax.core.notes import Kind, Note
 from gerfjax.core.options import split
 from gerfjax.core.walk import Label
 from gerfjax.evaluation import records, text
-from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS
+from gerfjax.evaluation.measures import MEASURES, USUAL, WITH_INTERVALS
 from gerfjax.evaluation.outcome import Outcome, Row
 from gerfjax.evaluation.records import PARTIAL, Record
 from gerfjax.evaluation.text import rate
 from gerfjax.pipeline.model import Model
 from gerfjax.protocols.protocol import Protocol
 
+ORDER = ("rank1", "rank5", "rank10", "rank20", "map", "minp", "eer", "z_eer")
 PUBLISHED = ("rank1", "eer", "z_eer")
 COMPARED = ("rank1", "z_eer")
 
@@ -88,6 +89,17 @@ class Results:
         means = [name + ending for name in protocol.means for ending in ("", PARTIAL)]
         usual = [name for name in (*plain, *means) if name in found]
         return list(self.chosen_sets or usual or found)
+
+    @property
+    def measures(self) -> list[str]:
+        """Those that its tables show."""
+        shown = (*USUAL, *self.protocol.shows)
+        return [name for name in ORDER if name in shown]
+
+    @property
+    def losses(self) -> list[Record]:
+        """Points of each network's training: its loss, and its error on held-out subjects."""
+        return list(records.losses(self))
 
     @property
     def bias(self) -> str:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from tabulate import tabulate
 
-from gerfjax.evaluation.measures import WITH_INTERVALS
 from gerfjax.evaluation.outcome import Row
 
 if TYPE_CHECKING:
     from gerfjax.evaluation.results import Results
 
 TITLES = {"rank1": "Rank-1", "rank5": "Rank-5", "map": "mAP", "eer": "EER", "z_eer": "z-EER"}
+TITLES |= {"rank10": "Rank-10", "rank20": "Rank-20", "minp": "mINP"}
 MOST_POINTS = 12  # of a sweep, the best of which are printed
 
 
@@ -19,8 +19,11 @@ def summary(results: "Results") -> str:
     """The description, the figures, any tables of cells, and what sweeps chose."""
     records = results.records
     papers = results.published_measures
-    keys = [*WITH_INTERVALS, *(f"paper_{measure}" for measure in papers)]
-    titles = [*TITLES.values(), *(f"Paper {TITLES[measure]}" for measure in papers)]
+    keys = [*results.measures, *(f"paper_{measure}" for measure in papers)]
+    titles = [
+        *(TITLES[measure] for measure in results.measures),
+        *(f"Paper {TITLES[measure]}" for measure in papers),
+    ]
     lines = [["Method", "Probe set", "Probes", titles[0], "95 %", *titles[1:]]]
     for record in records:
         shown = [rate(record[key], key) for key in keys]

@@ -104,7 +104,11 @@ def gei(walk: Walk, *, cycles: str = "all") -> Float[np.ndarray, "rows columns"]
 
     Eq. 1 of Li et al. 2018, which has ``cycles="one"``.
     """
-    frames, (weights,) = padded_walk(walk.frames, cycle_weights(walk, cycles)[None])
+    return _energy(walk, cycle_weights(walk, cycles))
+
+
+def _energy(walk: Walk, counts: Float[np.ndarray, " frames"]) -> Float[np.ndarray, "rows columns"]:
+    frames, (weights,) = padded_walk(walk.frames, counts[None])
     return np.rint(np.asarray(gait_energy(frames, weights, walk.size))) / np.float32(255)
 
 
@@ -117,6 +121,22 @@ def require_cycle(walk: Walk) -> float:
     if walk.period is None:
         raise UnusableWalkError(STILL)
     return walk.period
+
+
+@register_feature("ssgei", gives="energy")
+def ssgei(walk: Walk, *, duration: float = 0.15) -> Float[np.ndarray, "rows columns"]:
+    """Single-support GEI (Xu et al. 2016): the frames in which the legs pass, which pace leaves be.
+
+    `duration` is the share of a cycle about each of its two such moments.
+    """
+    require(0 < duration <= 0.5, "The duration of ssgei is above 0 and at most 0.5.")
+    period = require_cycle(walk)
+    from_passing = np.abs(find_phase(walk, period) % 0.5 - 0.25)  # the phase is 0 at a full stride
+    # A frame lasts 1 / period, and counts by how much of that is inside.
+    shares = np.nan_to_num(np.clip((duration / 2 - from_passing) * period + 0.5, 0, 1))
+    if not shares.any():
+        raise UnusableWalkError("no stretch of its frames holds a whole step")
+    return _energy(walk, shares)
 
 
 @register_feature("phases", gives="stack")

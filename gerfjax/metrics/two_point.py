@@ -13,6 +13,7 @@ import optax
 from jaxtyping import Float
 
 from gerfjax.core.arrays import Array, Distances, Enrolled, Motion, Probes, root, squared_distances
+from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.training.batches import Batches
 
@@ -53,12 +54,16 @@ def pair_distances(
 
 @jax.jit
 def learn_weights(
-    same: Float[Array, "similar pairs"], different: Float[Array, "dissimilar pairs"]
+    same: Float[Array, "similar pairs"],
+    different: Float[Array, "dissimilar pairs"],
+    evenness: Array | float = 0.0,
 ) -> Float[Array, " pairs"]:
     """Eq. 5 in Xing et al.'s convex form: minimise Σ_S d² with Σ_D d ≥ 1 and w ≥ 0.
 
     Both sides are homogeneous in w. So it is the same to fix Σ_S d² and maximise Σ_D d, which in
     each pair's share of Σ_S d² is a concave problem on the simplex. The sums are taken as means.
+    Its solution lies at an edge, on one or two pairs. `evenness` times the shares' entropy is
+    added to the log of Σ_D d, which draws it inside.
     """
     cost = same.mean(0) + 1e-9 * different.mean() + 1e-30
     gains = different / cost
@@ -73,7 +78,8 @@ def learn_weights(
     def step(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         logits, state = carry
         gradient = jax.grad(lambda shares: -jnp.log(spread(shares)))(jax.nn.softmax(logits))
-        updates, state = optimiser.update(jnp.clip(gradient + 0.5, -0.25, 0.25), state)
+        gradient += 0.5 + evenness * (logits - jax.nn.softmax(logits) @ logits)
+        updates, state = optimiser.update(jnp.clip(gradient, -0.25, 0.25), state)
         return logits + updates, state
 
     start = jnp.zeros(len(cost))
@@ -87,13 +93,19 @@ def learn_weights(
 class PairWeights(Aligned):
     """Eq. 4 of the Two-Point Gait paper: a learned weight for each orientation pair."""
 
+    evenness: float = 0.1  # 0 solves Eq. 5 as it stands
+
+    def __post_init__(self) -> None:
+        require(0 <= self.evenness <= 0.5, "evenness must be from 0 to 0.5.")
+
     def fit(self, batches: Batches, key: Array) -> Float[Array, " pairs"]:
         """Eq. 5, on an even share of the training subjects."""
         sample = batches.sample(MOST_WALKS)
         subjects, squares = sample.subjects, np.asarray(pair_distances(sample.data))
         first, second = np.triu_indices(len(subjects), 1)
         is_same = subjects[first] == subjects[second]
-        return learn_weights(squares[first, second][is_same], squares[first, second][~is_same])
+        pairs = squares[first, second]
+        return learn_weights(pairs[is_same], pairs[~is_same], self.evenness)
 
     def embed(self, state: Float[Array, " pairs"], template: Motion) -> Motion:
         """Each pair scaled so that Euclidean distance is the weighted one."""

@@ -8,19 +8,20 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Int
 
-from gerfjax.core.errors import GerfjaxError, first_few, require
+from gerfjax.core.errors import GerfjaxError, first_few, require, unknown
 from gerfjax.core.notes import Kind, Note
-from gerfjax.core.table import Table
+from gerfjax.core.table import Table, numbered_labels
 from gerfjax.core.walk import Recordings, Rows
 from gerfjax.protocols.folds import Resampling
 from gerfjax.protocols.leaks import check_apart
-from gerfjax.protocols.protocol import Protocol, Select
+from gerfjax.protocols.protocol import ProbeSet, Protocol, Select
 from gerfjax.protocols.selection import (
     Selection,
     absent_subjects,
     select_subjects,
     selected,
     subjects_of,
+    with_view_tables,
 )
 from gerfjax.protocols.splits import Split, check_disjoint
 from gerfjax.reading.layout import Found
@@ -99,6 +100,9 @@ def make_plan(
         "--split.",
     )
     notes += absent_subjects("test", split.test, walks)
+    if protocol.by_view:
+        protocol = with_view_tables(protocol, walks.take(tests))
+        selection = selection._replace(protocol=protocol)
     rounds = _resampled(selection, resampling) if resampling else _rounds(selection)
     for one in rounds:
         tested = np.concatenate([one.probes, *([] if one.has_rivals else one.galleries)])
@@ -118,17 +122,48 @@ def make_plan(
     return Plan(protocol, Table.of_recordings(walks.data[used]), rounds, notes)
 
 
-def without_absent(plan: Plan, is_absent: Bool[np.ndarray, " walks"]) -> Plan:
-    """Without the probes that have no frames, which some copies of a dataset leave out."""
+def without_skipped(
+    plan: Plan, is_absent: Bool[np.ndarray, " walks"], is_readable: Bool[np.ndarray, " walks"]
+) -> Plan:
+    """Without the probes that its protocol does not count: with no frames, or no true match."""
+    protocol, unmatched = plan.protocol, set()
 
-    def present(round_: Round) -> Round:
-        trials = ((name, rows[~is_absent[rows]], at) for name, (rows, at) in round_.trials.items())
-        kept = {name: Trial(rows, at) for name, rows, at in trials if len(rows)}
-        return round_._replace(trials=kept)
+    def counted(name: str, probes: Rows, gallery: Rows) -> Rows:
+        probe_set = protocol.probe_sets[name]
+        if probe_set.submission:  # which needs a row for every probe
+            return probes
+        probes = probes[~is_absent[probes]] if protocol.skips_absent else probes
+        if not protocol.skips_unmatched:
+            return probes
+        is_matched = _has_match(plan.walks, probe_set, probes, gallery[is_readable[gallery]])
+        unmatched.update(probes[~is_matched].tolist())
+        return probes[is_matched]
 
-    rounds = [one for one in map(present, plan.rounds) if one.trials]
-    require(rounds, "No probe has any frames. `gerfjax inspect` shows why.")
-    return plan._replace(rounds=rounds)
+    def of_round(one: Round) -> Round:
+        trials = {
+            name: Trial(counted(name, rows, one.galleries[at]), at)
+            for name, (rows, at) in one.trials.items()
+        }
+        return one._replace(trials={name: t for name, t in trials.items() if len(t.probes)})
+
+    rounds = [one for one in map(of_round, plan.rounds) if one.trials]
+    require(rounds, "No probe has any frames and a true match. `gerfjax inspect` shows why.")
+    what = f"{len(unmatched)} probes have no true match in a gallery, and are not counted there"
+    notes = [Note("protocol", what, Kind.PROTOCOL)] if unmatched else []
+    return plan._replace(rounds=rounds, notes=plan.notes + notes)
+
+
+def _has_match(
+    walks: Table, probe_set: ProbeSet, probes: Rows, gallery: Rows
+) -> Bool[np.ndarray, " probes"]:
+    def enrolled_like(column: np.ndarray) -> np.ndarray:
+        return np.bincount(column[gallery], minlength=column.max() + 1)[column[probes]]
+
+    subjects = numbered_labels(walks.subjects)
+    if not probe_set.apart_by:
+        return enrolled_like(subjects) > 0
+    cameras = numbered_labels(walks.labels[probe_set.apart_by])
+    return enrolled_like(subjects) > enrolled_like(subjects * (cameras.max() + 1) + cameras)
 
 
 def _resampled(selection: Selection, resampling: Resampling) -> list[Round]:
@@ -141,6 +176,7 @@ def _resampled(selection: Selection, resampling: Resampling) -> list[Round]:
     sets = {
         name: one._replace(train=one.train._replace(role=None))
         for name, one in protocol.probe_sets.items()
+        if not one.submission
     }
     for_all = dataclasses.replace(protocol, probe_sets=sets)
     whole = _rounds(selection._replace(protocol=for_all, trains=is_in, tests=is_in))
@@ -151,7 +187,8 @@ def _resampled(selection: Selection, resampling: Resampling) -> list[Round]:
     for part, tested in parts.items():
         is_tested = np.isin(walks.subjects, tested)
         rounds += [
-            _held_out(one, is_tested, walks, needs_rivals)._replace(part=part) for one in whole
+            _held_out(one, is_tested, ~is_in, walks, needs_rivals)._replace(part=part)
+            for one in whole
         ]
     if _comparisons(rounds) < _comparisons(whole) * bool(resampling.folds) * resampling.repeats:
         what = (
@@ -167,12 +204,17 @@ def _comparisons(rounds: list[Round]) -> int:
 
 
 def _held_out(
-    whole: Round, is_tested: Bool[np.ndarray, " walks"], walks: Table, needs_rivals: bool
+    whole: Round,
+    is_tested: Bool[np.ndarray, " walks"],
+    is_distractor: Bool[np.ndarray, " walks"],
+    walks: Table,
+    needs_rivals: bool,
 ) -> Round:
     """A fold of one needs the others as rivals. Their gallery walks train only if they must."""
     train, galleries = whole.train[~is_tested[whole.train]], whole.galleries
     if not needs_rivals:
-        galleries = [rows[is_tested[rows]] for rows in galleries]
+        is_enrolled = is_tested | is_distractor
+        galleries = [rows[is_enrolled[rows]] for rows in galleries]
     else:
         unenrolled = np.setdiff1d(train, np.concatenate(galleries))
         counts = np.unique(walks.subjects[unenrolled], return_counts=True)[1]
@@ -191,10 +233,19 @@ def _rounds(selection: Selection) -> list[Round]:
     protocol, walks, _, _, tests, notes = selection
     taken_by = functools.cache(functools.partial(selected, walks))
     rounds: dict[Select, Round] = {}
-    galleries: dict[Select, list[Select]] = collections.defaultdict(list)
+    galleries: dict[Select, list[tuple[Select, Select | None]]] = collections.defaultdict(list)
     empty = []
-    for name, (probes, gallery, train, _) in protocol.probe_sets.items():
-        probe_rows, gallery_rows = (np.flatnonzero(taken_by(s) & tests) for s in (probes, gallery))
+    for name, one in protocol.probe_sets.items():
+        if one.apart_by and one.apart_by not in walks.labels:
+            raise unknown("label", one.apart_by, walks.labels)
+        train, gallery = one.train, (one.gallery, one.distractors)
+        probe_rows = np.flatnonzero(taken_by(one.probes) & tests)
+        is_enrolled = taken_by(one.gallery) & tests
+        if one.distractors:
+            lacking = f"The probe set '{name}' needs distractors, and the data has none."
+            require(taken_by(one.distractors).any(), f"{lacking} Give another --protocol.")
+            is_enrolled |= taken_by(one.distractors)
+        gallery_rows = np.flatnonzero(is_enrolled)
         if not len(probe_rows) or len(subjects_of(walks, gallery_rows)) < 2:
             empty.append(name)
             continue

@@ -37,11 +37,23 @@ class Cell(NamedTuple):
     gallery: str
 
 
+class Submission(NamedTuple):
+    """A file of each probe's nearest gallery walks, for a server that keeps who the probes are."""
+
+    label: str  # that names a probe
+    heading: str  # of that column
+    ranks: int
+
+
 class ProbeSet(NamedTuple):
     """Some probes, the gallery that they are searched in, and the walks that train their model.
 
     Attributes:
         train: Among the training subjects' walks. Probe sets with equal `train` share one model.
+        apart_by: A label, such as `camera`. A probe does not meet its own subject's gallery walks
+            that share it.
+        distractors: Walks that join the gallery, though they are of no test subject.
+        submission: Given where the probes' subjects are withheld: a file takes the figures' place.
 
     Examples:
         >>> coats = gerfjax.ProbeSet(gerfjax.Select(("coat*",)), gerfjax.Select(("plain*",)))
@@ -53,6 +65,9 @@ class ProbeSet(NamedTuple):
     gallery: Select
     train: Select = Select()
     cell: Cell | None = None
+    apart_by: str = ""
+    distractors: Select | None = None
+    submission: Submission | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +99,11 @@ class Protocol:
     rivals: Figures = dataclasses.field(default_factory=dict)  # published, of methods that we lack
     skips_absent: bool = False  # a probe with no frames is not counted, where it would be a miss
     caveat: str = ""  # printed with every result
+    skips_unmatched: bool = False  # nor is a probe that has no true match to find
+    ranks_walks: bool = False  # a rank counts the gallery's walks, and not its subjects
+    by_view: bool = False  # each probe set is a table of every view in the data against every view
+    lists_probes: bool = False  # the split file's PROBE_SET gives the roles `probe` and `gallery`
+    shows: Names = ()  # further measures for its tables: rank10, rank20 or minp
 
 
 def numbered(first: int, last: int, digits: int = 3, step: int = 1) -> Names:

@@ -10,8 +10,8 @@ from jaxtyping import Bool
 from gerfjax.core.errors import first_few, require, unknown
 from gerfjax.core.notes import Kind, Note
 from gerfjax.core.table import Table
-from gerfjax.core.walk import Recording, Recordings
-from gerfjax.protocols.protocol import Names, Protocol, Select
+from gerfjax.core.walk import Recording, Recordings, natural_order
+from gerfjax.protocols.protocol import Names, ProbeSet, Protocol, Select, cross_view_means, table_of
 from gerfjax.protocols.splits import Split, check_disjoint
 
 
@@ -53,6 +53,23 @@ def subjects_of(walks: Table, rows: np.ndarray | slice = slice(None)) -> Names:
     return tuple(np.unique(walks.subjects[rows]).tolist())
 
 
+def with_view_tables(protocol: Protocol, tested: Table) -> Protocol:
+    """Each probe set as every view against every view, with the table's means under its name."""
+    views = sorted(set(tested.labels["view"].tolist()), key=natural_order)
+    sets: dict[str, ProbeSet] = {}
+    means: dict[str, Names] = {}
+    for name, whole in protocol.probe_sets.items():
+        sides = ({view: side._replace(view=view) for view in views} for side in whole[:2])
+        table = table_of(name, *sides)
+        if (selected(tested, whole.probes) & selected(tested, whole.gallery)).any():
+            # From its own view, such a walk would find itself.
+            table = {key: one for key, one in table.items() if one.probes.view != one.gallery.view}
+        for key, cell in table.items():
+            sets[key] = whole._replace(probes=cell.probes, gallery=cell.gallery, cell=cell.cell)
+        means |= cross_view_means(table, name, f"{name}_same_view")
+    return dataclasses.replace(protocol, probe_sets=sets, means=means, by_view=False)
+
+
 class Selection(NamedTuple):
     """The one decision of who trains and who is tested, which `evaluate` and `fit` share."""
 
@@ -91,7 +108,7 @@ def select_subjects(
 def _subjects(protocol: Protocol, walks: Table, split: Split | None) -> tuple[Split, list[Note]]:
     roles, present, notes = walks.labels["role"], set(subjects_of(walks)), []
     if split is not None:
-        if others := sorted(present - {*split.train, *split.test}):
+        if others := sorted(present - {*split.train, *split.test, *_distracting(protocol, walks)}):
             what = f"{len(others)} subjects are in neither list: {first_few(others)}"
             notes.append(Note("split", what))
     elif protocol.train_subjects is not None and protocol.test_subjects is not None:
@@ -99,8 +116,7 @@ def _subjects(protocol: Protocol, walks: Table, split: Split | None) -> tuple[Sp
     else:
         require(
             (roles != "").all(),
-            "This protocol's subject lists come with the dataset "
-            "and are not public. Copy them into "
+            "This protocol's subject lists come with the dataset, or with OpenGait. Put them in "
             'a file like {"TRAIN_SET": ["00001", …], "TEST_SET": […]}, and give it as --split.',
         )
         split = Split(subjects_of(walks, roles == "train"), subjects_of(walks, roles != "train"))
@@ -113,6 +129,11 @@ def _subjects(protocol: Protocol, walks: Table, split: Split | None) -> tuple[Sp
         if name in present and name in split.train
     ]
     return split, notes
+
+
+def _distracting(protocol: Protocol, walks: Table) -> set[str]:
+    selections = {one.distractors for one in protocol.probe_sets.values() if one.distractors}
+    return {name for one in selections for name in subjects_of(walks, selected(walks, one))}
 
 
 def absent_subjects(kind: str, wanted: Names, walks: Table) -> list[Note]:

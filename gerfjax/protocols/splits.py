@@ -19,12 +19,39 @@ class Split(NamedTuple):
     test: Names
 
 
-def read_split(source: str | Path | Mapping[str, Any], subjects: set[str]) -> Split:
-    """OpenGait's JSON, with the lists TRAIN_SET and TEST_SET, or such a dict."""
+def _lists(source: str | Path | Mapping[str, Any]) -> tuple[str | Path, dict[str, Any]]:
+    """What messages call a split, and its lists by their names in capitals."""
     path = "The split" if isinstance(source, Mapping) else source
     content = source if isinstance(source, Mapping) else read_json(Path(source).expanduser())
     entries = content.items() if isinstance(content, Mapping) else ()
-    lists = {key.strip().upper(): value for key, value in entries}
+    return path, {key.strip().upper(): value for key, value in entries}
+
+
+def with_listed_probes(
+    recordings: Sequence[Recording], source: str | Path | Mapping[str, Any]
+) -> list[Recording]:
+    """The walks that a split's PROBE_SET names are probes, and all the others gallery."""
+    path, lists = _lists(source)
+    names = lists.get("PROBE_SET")
+    remedy = "Give the split that comes with the dataset."
+    require(names and isinstance(names, list | tuple), f"{path} has no PROBE_SET. {remedy}")
+    listed = {str(name).strip().lower() for name in names or ()}
+    own = [str(one.label).replace("/", "-").lower() for one in recordings]
+    present = {f"{one.label.subject}-".lower() for one in recordings}
+    missing = [name for name in listed - {*own} if name[: name.find("-") + 1] in present]
+    require(
+        not missing,
+        f"{path} lists probes that the data lacks, though it has their subjects: "
+        f"{first_few(sorted(missing), 3)}. Add those walks, or take them off the list.",
+    )
+    roles = ("probe" if name in listed else "gallery" for name in own)
+    pairs = zip(recordings, roles, strict=True)
+    return [one._replace(label=one.label._replace(role=role)) for one, role in pairs]
+
+
+def read_split(source: str | Path | Mapping[str, Any], subjects: set[str]) -> Split:
+    """OpenGait's JSON, with the lists TRAIN_SET and TEST_SET, or such a dict."""
+    path, lists = _lists(source)
     by_number = collections.defaultdict(list)
     for subject in subjects:
         by_number[subject.lstrip("0") or "0"].append(subject)

@@ -1,6 +1,7 @@
 """A folder of numbered images, or the pages of one, as a clip."""
 
 import collections
+import decimal
 import itertools
 import re
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ Series = dict[int, str]  # names by their numbers
 
 SHORTEST_SERIES = 10  # frames of each, for a folder to hold several walks
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
+_TIMESTAMP = re.compile(r"(1[0-9]{9,18})(?:\.([0-9]{1,9}))?\.\w+")  # since 1970, in any unit
 _LOSSY = (".jpg", ".jpeg", ".webp")
 
 
@@ -98,6 +100,9 @@ def within(
 
 def _number(names: Sequence[str]) -> tuple[Series, list[Note]]:
     """The longest series of masks. Images named unlike it are strays, or other modalities."""
+    if len(names) > 1 and all(times := [*map(_TIMESTAMP.fullmatch, names)]):
+        seconds = [decimal.Decimal(f"{time[1]}.{time[2] or 0}") for time in times if time]
+        return dict(enumerate(name for _, name in sorted(zip(seconds, names, strict=True)))), []
     found = series_of(names)
     longest = max(map(len, found.values()), default=0)
     long = [stem for stem, series in found.items() if 2 * len(series) > longest]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gerfjax.core.errors import GerfjaxError, require, unknown
-from gerfjax.core.notes import Note
+from gerfjax.core.notes import Kind, Note
 from gerfjax.core.walk import LABELS, ROLES, Label, Recording, Size
 from gerfjax.reading.leaves import Leaf, masks_of, recording
 from gerfjax.reading.tree import Folder
@@ -66,6 +66,21 @@ def example(kind: str, path: str, label: Label) -> str:
     """The sentence that says how a layout was read."""
     labels = ", ".join(f"{name} {text!r}" for name, text in label.columns.items() if text)
     return f"Each {kind} is a walk: {path!r} is {labels}."
+
+
+def without_files(folders: list[Folder], pattern: str) -> tuple[list[Folder], list[Note]]:
+    """Less the files in whose paths a regular expression is found, with one note on them all."""
+    if not pattern:
+        return folders, []
+    search, kept, count = re.compile(pattern, re.IGNORECASE).search, [], 0
+    for folder in folders:
+        path = "/".join(("", *folder.parts, ""))
+        names = tuple(name for name in folder.names if not search(path + name))
+        count += len(folder.names) - len(names)
+        if names or not folder.names:
+            kept.append(folder._replace(names=names))
+    note = Note("dataset", f"{count} files of its other modalities are not read", Kind.ROUTINE)
+    return kept, [note] if count else []
 
 
 def match_layouts(folders: Sequence[Folder], layouts: Sequence[Layout], fps: float) -> Found:

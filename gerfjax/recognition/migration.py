@@ -12,6 +12,7 @@ from gerfjax.core.plugins import History
 from gerfjax.core.step import Step
 from gerfjax.core.table import Table
 from gerfjax.metrics.networks import GeiNet
+from gerfjax.metrics.random_subspaces import RandomSubspaces, Subspaces
 from gerfjax.pipeline.model import Model
 from gerfjax.runtime.computed import row_shapes
 from gerfjax.runtime.devices import size_in_bytes
@@ -37,10 +38,12 @@ def with_control_points(model: Model) -> Model:
     return _with_states(model, migrated)
 
 
-def with_histories(model: Model) -> Model:
-    """Until format 3, the state of `geinet` and `deep_gerf` was their weights alone."""
+def in_format_3(model: Model) -> Model:
+    """Before it, a network's state was its weights alone, and `rsm` kept no training walks."""
 
     def migrated(step: Step, state: Any) -> Any:
+        if isinstance(step.plugin, RandomSubspaces):
+            return Subspaces(state.right, state.chosen, np.zeros((0, 0, 0), np.float32))
         if not isinstance(step.plugin, GeiNet):
             return state
         nothing = np.zeros((0, 2), np.float32)

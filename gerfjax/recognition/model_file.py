@@ -179,7 +179,7 @@ def _recogniser(header: dict[str, Any], arrays: dict[str, np.ndarray], version: 
     if version == 1:
         model = migration.with_control_points(model)
     if version < 3:
-        model = migration.with_histories(model)
+        model = migration.in_format_3(model)
     if any(header["cohort"]):
         stored = dict(zip(model.method.features, map(arrays.get, header["cohort"]), strict=True))
         cohort = migration.cohort_of(model, stored)
