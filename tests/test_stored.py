@@ -67,3 +67,15 @@ def test_version_2_model_and_prepared_dataset(v1):
     found = gerfjax.extract(dataset="synthetic/gei", data_dir=v2 / "prepared")
     assert found["templates"].shape == (18, 32, 22)
     assert found["templates"].sum() == pytest.approx(2797.01, abs=0.05)
+
+
+def test_version_2_network_and_voters(v1):
+    v2 = Path(__file__).parent / "stored" / "v2"
+    with database.transaction(v1 / "gallery.db") as connection:
+        walks = [walk for _, _, walk in database.stored_walks(connection)]
+    answer = gerfjax.verify(gerfjax.load_model(v2 / "network.safetensors"), *walks)
+    assert answer.score == pytest.approx(-0.1401, abs=2e-3)
+    images = np.random.default_rng(0).random((12, 16, 16))
+    voters = gerfjax.load_model(v2 / "voters.safetensors").model
+    found = voters.distances(images[:3] ** 2, images[6:], "ddeeff")[:, ::2]
+    np.testing.assert_allclose(found, [[1, 0.4, 0.6], [0.8, 0.6, 0.6], [0.4, 0.8, 0.8]], atol=1e-6)

@@ -107,3 +107,17 @@ def test_the_subjects_shares_add_up_to_each_figure(seed, decimals):
     np.testing.assert_allclose(figures.weights, 100 / 12)
     is_first = distances.min(1, where=SAME, initial=9) < distances.min(1, where=~SAME, initial=9)
     np.testing.assert_allclose(figures.shares[0], 100 * is_first.reshape(12, 2).sum(1) / 24)
+
+
+@given(seeds, decimals)
+def test_the_camera_rule_is_as_if_those_pairs_were_not_there(seed, decimals):
+    distances, rng = matrix(seed, decimals), np.random.default_rng(seed)
+    cameras = rng.integers(3, size=24), np.tile(range(3), 12)
+    scores = Scores(distances, np.arange(24), PROBES, GALLERY, cameras, ranks_walks=True)
+    found = dict(zip(MEASURES, measure([scores], 12)[0].values / 100, strict=True))
+    kept = ~(SAME & (cameras[0][:, None] == cameras[1]))
+    assert found["eer"] == pytest.approx(reference_eer(distances[kept], SAME[kept]), abs=1e-8)
+    rows = [(row[own], same[own]) for row, same, own in zip(distances, SAME, kept, strict=True)]
+    last = [same.sum() / np.sum(row <= row[same].max()) for row, same in rows]
+    ahead = np.array([np.sum(row[~same] <= row[same].min()) for row, same in rows])
+    assert (found["minp"], found["rank5"]) == pytest.approx((np.mean(last), np.mean(ahead < 5)))

@@ -143,9 +143,24 @@ def test_the_pair_weights_reach_scipys_optimum(seed):
     assert relative_error(found, best.x) < 0.01
 
 
+def test_evenness_adds_the_shares_entropy_to_equation_5():
+    rng = np.random.default_rng(0)
+    same, different = rng.gamma(2, 1, (60, 10)), rng.gamma(2, 1, (500, 10)) * np.linspace(1, 2, 10)
+
+    def loss(logits):
+        shares = scipy.special.softmax(logits)
+        return 0.1 * shares @ np.log(shares) - np.log(
+            np.sqrt(different / same.mean(0) @ shares).mean()
+        )
+
+    expected = scipy.special.softmax(scipy.optimize.minimize(loss, np.zeros(10), tol=1e-10).x)
+    found = learn_weights(same, different, 0.1) * same.mean(0)
+    assert relative_error(found / found.sum(), expected) < 1e-3
+
+
 def test_random_subspaces_vote_by_their_seed(geis):
     def votes(seed, subjects=geis[1][32:]):
-        model = gerfjax.fit_model("gei/rsm:voters=20", geis[0][:32], geis[1][:32], seed)
+        model = gerfjax.fit_model("gei/rsm:voters=20:taught=0", geis[0][:32], geis[1][:32], seed)
         return 1 - model.distances(geis[0][:8], geis[0][32:], subjects)
 
     np.testing.assert_allclose(votes(0)[:, ::4].sum(1), 1, atol=1e-6)
@@ -160,7 +175,8 @@ def test_deep_gerf_starts_from_the_closed_form_and_trains_it(geis):
         return (
             gerfjax.fit_model(f"deep_gerf:steps=2:responses=2{options}", *geis)
             .channels[0][0]
-            .states[0]["controls"]
+            .states[0]
+            .weights["controls"]
         )
 
     frozen, trained = controls(":train_responses=false"), controls("")

@@ -12,6 +12,7 @@ from absl.testing import parameterized
 import gerfjax
 from gerfjax.core.recipe import parse_method
 from gerfjax.core.registry import FEATURES, METHODS, METRICS, TRANSFORMS
+from gerfjax.core.table import read_rows
 from gerfjax.evaluation import rates
 from gerfjax.recognition import model_file
 from gerfjax.runtime import computed, devices, store, tiling
@@ -19,18 +20,29 @@ from tests import support
 
 # For each kind of template, the start of a chain that gives it.
 MAKES = {"bank": "gei/gabor:scales=1", "motion": "tpg:bins=4:reach_down=6:reach_across=5"}
+MAKES["frames"] = "frames"
 QUICK = {
     "geinet": ":steps=12:units=32",
     "deep_gerf": ":steps=12:units=32:responses=2",
     "view_maps": ":axes=24:dimensions=12",
+    "set_net": ":steps=12:width=4",
     "rsm": ":voters=20",
     "sd_gerf": ":responses=3",
 }
-RECIPES = {f"feature {name}": f"{name}/euclidean" for name in FEATURES.entries()} | {
+SINGLE = FEATURES.entries().keys() - {"frames"}  # which has no one shape until set_net
+RECIPES = {f"feature {name}": f"{name}/euclidean" for name in sorted(SINGLE)} | {
     f"{plugins.kind} {name}": f"{MAKES.get(entry.takes, 'gei')}/{name}{QUICK.get(name, '')}{ending}"
     for plugins, ending in ((TRANSFORMS, "/euclidean"), (METRICS, ""))
     for name, entry in plugins.entries().items()
 }
+
+
+def templates_of(method, walks):
+    """Stacked. Of frames, the first few, as floats so that they have a gradient."""
+    found = [method.features[0].plugin(walk) for walk in walks]
+    if isinstance(found[0], gerfjax.Frames):
+        found = [gerfjax.Frames.of(one.values[:12] / np.float32(255)) for one in found]
+    return jax.tree.map(lambda *each: np.stack(each), *found)
 
 
 @pytest.mark.parametrize("plugin", RECIPES)
@@ -38,18 +50,22 @@ def test_every_plugin(plugin, population):
     method, (walks, subjects) = parse_method(RECIPES[plugin]), population
     assert parse_method(str(method)) == method
     assert all(step.entry.summary for step in method.plugins)
-    templates = np.array([method.features[0].plugin(walk) for walk in walks])
-    before, gallery = templates.copy(), np.r_[24:48:4, 25:48:4]
+    templates = templates_of(method, walks)
+    before, gallery = jax.tree.map(np.copy, templates), np.r_[24:48:4, 25:48:4]
     probes = np.setdiff1d(np.arange(24, 48), gallery)
 
     def scores(fitted, rows=probes):
-        return fitted.distances(templates[rows], templates[gallery], subjects[gallery])
+        return fitted.distances(
+            read_rows(templates, rows), read_rows(templates, gallery), subjects[gallery]
+        )
 
-    fitted, again = (gerfjax.fit_model(method, templates[:24], subjects[:24]) for _ in range(2))
+    fitted, again = (
+        gerfjax.fit_model(method, read_rows(templates, slice(24)), subjects[:24]) for _ in range(2)
+    )
     found = scores(fitted)
     assert found.shape == (12, 12) and found.dtype == np.float32 and np.isfinite(found).all()
     np.testing.assert_array_equal(scores(again), found)
-    np.testing.assert_array_equal(templates, before)
+    chex.assert_trees_all_equal(templates, before)
     same = subjects[probes, None] == subjects[gallery]
     assert found[same].mean() < found[~same].mean()
     # A probe's scores depend on no other probe.
@@ -60,7 +76,7 @@ def test_every_plugin(plugin, population):
     np.testing.assert_array_equal(scores(model_file.from_bytes(saved, "saved").model), found)
 
     # No product is left to a GPU's TF32.
-    programs = [jax.jit(fitted.embed).lower(templates[0])]
+    programs = [jax.jit(fitted.embed).lower(read_rows(templates, 0))]
     if not method.adapts:
         embedded = jax.eval_shape(jax.vmap(fitted.embed), templates)
         programs.append(jax.jit(fitted.compare).lower(embedded, embedded))
@@ -75,7 +91,7 @@ def fitted_on_few(plugin):
     method = parse_method(RECIPES[plugin])
     pairs = [(subject, walk) for subject in range(3) for walk in ("nm-01", "cl-01")]
     walks = [gerfjax.align(support.clip(*pair), (64, 44)) for pair in pairs]
-    templates = np.array([method.features[0].plugin(walk) for walk in walks])
+    templates = templates_of(method, walks)
     return gerfjax.fit_model(method, templates, "aabbcc"), templates
 
 
@@ -100,10 +116,15 @@ class TestPureFunctions(chex.TestCase):
     def test_gradients_are_finite(self, plugin):
         """Also for a blank template and a walk against itself, where a root has none."""
         model, templates = fitted_on_few(plugin)
-        hard = np.concatenate([templates[:2], 0 * templates[:1]])
-        gradients = jax.jit(jax.grad(lambda *both: pure_distances(*both).sum(), (0, 1)))(
-            model, hard
-        )
+        is_frames = isinstance(templates, gerfjax.Frames)
+        values = templates.values if is_frames else templates
+
+        def total(model, values):
+            own = gerfjax.Frames(values, templates.valid[:3]) if is_frames else values
+            return pure_distances(model, own).sum()
+
+        hard = np.concatenate([values[:2], 0 * values[:1]])
+        gradients = jax.jit(jax.grad(total, (0, 1)))(model, hard)
         chex.assert_tree_all_finite(gradients)
         assert np.abs(gradients[1]).max() > 0
 

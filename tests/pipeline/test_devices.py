@@ -1,6 +1,7 @@
 """Several devices, and several hosts, give one device's figures."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 
+import gerfjax
 from tests import support
 
 METHODS = (
@@ -17,6 +19,7 @@ METHODS = (
     "gabor_strips:count=1",
     "best:axes=32:dimensions=16",
     "geinet:steps=2:units=8",
+    "frames/set_net:steps=6:width=4:people=3:walks=2/euclidean",  # six walks, on four devices too
 )
 
 
@@ -44,7 +47,13 @@ def scores(out):
     return [np.load(path)["scores"] for path in sorted((out / "scores").iterdir())]
 
 
+def losses(out):
+    return [point["loss"] for point in gerfjax.load_results(out).losses]
+
+
 def assert_same(out, expected):
+    assert len(losses(out)) == 8
+    np.testing.assert_allclose(losses(out), losses(expected), rtol=1e-3)
     for found, wanted in zip(scores(out), scores(expected), strict=True):
         assert support.relative_error(found, wanted) < 2e-3
         np.testing.assert_array_equal(found.argmin(1), wanted.argmin(1))
@@ -82,3 +91,33 @@ def test_two_hosts_on_loopback(tree, tmp_path, one_device):
             host.kill()
     assert "2 \\u00d7 cpu" in (tmp_path / "config.json").read_text()
     assert_same(tmp_path, one_device)
+
+
+JOINS = """
+import sys, time, jax
+from gerfjax.runtime import devices
+devices.join(sys.argv[1], 1, 0)
+print(jax.config.read("jax_cuda_visible_devices"), flush=True)
+time.sleep(60)
+"""
+
+
+def test_under_slurm_a_host_keeps_its_devices_and_sigterm_ends_it():
+    job = {
+        "JOB_ID": "1",
+        "STEP_NODELIST": "localhost",
+        "NTASKS": "1",
+        "PROCID": "0",
+        "LOCALID": "0",
+    }
+    environment = with_devices(1) | {f"SLURM_{name}": value for name, value in job.items()}
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    arguments = [sys.executable, "-c", JOINS, address]
+    with subprocess.Popen(arguments, env=environment, stdout=subprocess.PIPE, text=True) as host:
+        try:
+            assert host.stdout.readline() == "all\n"
+            host.terminate()
+            assert host.wait(30) == -signal.SIGTERM
+        finally:
+            host.kill()
