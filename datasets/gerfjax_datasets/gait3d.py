@@ -25,6 +25,13 @@ DATASET = Dataset(
     ignores=r"/(?:[23]D_Poses|3D_SMPLs|2D_Parsings?)/|/(?!sils-)[a-z]+-seq\d+\.pkl$",
     example="0000/camid0_videoid2/seq0/human_crop_f1.png or 0000/camid0_videoid2/seq0/seq0.pkl",
     homepage="https://gait3d.github.io",
+    citation="""@inproceedings{zheng2022gait3d,
+  author = {Zheng, Jinkai and Liu, Xinchen and Liu, Wu and He, Lingxiao and Yan, Chenggang and
+    Mei, Tao},
+  title = {Gait Recognition in the Wild with Dense {3D} Representations and a Benchmark},
+  booktitle = {IEEE Conference on Computer Vision and Pattern Recognition},
+  year = {2022}
+}""",
     instructions="Ask the authors of Gait3D for it, and give the folder 2D_Silhouettes. Its split "
     "is Gait3D.json.",
 )

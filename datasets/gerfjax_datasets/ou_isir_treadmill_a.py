@@ -36,6 +36,7 @@ DATASET = Dataset(
                 ("small", "rank1"),
                 ("large", "rank1"),
                 ("all", "rank1"),
+                ssgei=(100, 98, 99.33),
                 gabor_global_gerf=(100, 92, 96.89),
                 gabor_sd_gerf=(100, 96, 98.11),
             ),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from experiments.benchmark import commands, data, kernels, scale
+from experiments.benchmark import commands, data, kernels, scale, training
 from experiments.benchmark.methods import from_python, from_the_command_line
 from gerfjax.cli.command import Command
 from gerfjax.core.errors import unknown
@@ -10,21 +10,26 @@ from gerfjax.core.registry import METHODS
 
 
 def run(parts: str, methods: str | None, sizes: str, scratch: str, **flags: str | None) -> None:
-    """Times gerfjax beside its peers. The parts views, hour, scale and accelerator run if named."""
+    """Times gerfjax beside its peers. Those parts that are not the default run if named.
+
+    They are views, hour, scale, accelerator, and training, which needs PyTorch.
+    """
     (folder := Path(scratch).resolve()).mkdir(parents=True, exist_ok=True)
     chosen, wanted = methods.split(",") if methods else None, sizes.split(",")
+    usual = [name for name in METHODS.entries() if name not in ("set_net", "best_deep")]
     suites = {
         "kernels": lambda: kernels.all_kernels(
             folder, Path(flags["data"]) if flags["data"] else None
         ),
-        "python": lambda: from_python(folder, chosen or list(METHODS.entries()), wanted),
-        "cli": lambda: from_the_command_line(folder, chosen or list(METHODS.entries()), wanted),
+        "python": lambda: from_python(folder, chosen or usual, wanted),
+        "cli": lambda: from_the_command_line(folder, chosen or usual, wanted),
         "commands": lambda: commands.every_command(folder, wanted),
         "query": lambda: commands.queries(folder),
         "video": lambda: commands.video(folder, [10, 100]),
         "views": lambda: commands.across_views(folder, flags["views"]),
         "hour": lambda: commands.video(folder, [3600]),
         "scale": lambda: scale.large_populations(folder, chosen or ["best", "sd_gerf"]),
+        "training": training.beside_pytorch,
         "accelerator": lambda: scale.accelerator(folder),
     }
     for what, names, known in (("part", parts.split(","), suites), ("size", wanted, data.SIZES)):

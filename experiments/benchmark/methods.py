@@ -43,7 +43,7 @@ def operations(method: str, train: int, gallery: int, probes: int) -> float:
             + (everyone * 2 * 352 + train * 352) * 320 * 352
             + 300 * probes * 2 * 40 * 640
         )
-    if method.startswith("gabor"):  # 2DPCA keeps about 144 of the 352 columns
+    if method.startswith("gabor") or method == "ssgei":  # 2DPCA keeps about 144 of the 352 columns
         fitting, projecting = 320 * (352**2 + 2 * 352 * 144 + 320 * 144), 2 * 40 * 352 * (320 + 144)
         return channels * (
             everyone * GABOR + train * fitting + (gallery + probes) * projecting + pairs * 40 * 144
@@ -53,6 +53,8 @@ def operations(method: str, train: int, gallery: int, probes: int) -> float:
         return everyone * (filters + 4 * size * min(train, 256)) + pairs * size
     if method == "gei_lda":
         return 2 * PIXELS * (train * min(train, 512) + everyone * train / 10)
+    if method in ("gei_csa", "gei_dater"):
+        return everyone * 2 * PIXELS * 12
     if method == "gei_2dlda":
         return everyone * 2 * PIXELS * 40
     size = {"fdf": 3 * PIXELS, "untrained": PIXELS * 7 // 16}.get(

@@ -6,6 +6,6 @@ from typing import Any
 def get_config() -> dict[str, Any]:
     return {
         "dataset": "ou_isir_treadmill_a",
-        "methods": "gabor_global_gerf,gabor_sd_gerf,best",
+        "methods": "ssgei,gabor_global_gerf,gabor_sd_gerf,best",
         "out": "runs/ou_isir_treadmill_a",
     }

@@ -1,7 +1,7 @@
 """A protocol as data: who trains, what the gallery is, and what each probe set holds."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 Names = tuple[str, ...]
@@ -103,7 +103,7 @@ class Protocol:
     ranks_walks: bool = False  # a rank counts the gallery's walks, and not its subjects
     by_view: bool = False  # each probe set is a table of every view in the data against every view
     lists_probes: bool = False  # the split file's PROBE_SET gives the roles `probe` and `gallery`
-    shows: Names = ()  # further measures for its tables: rank10, rank20 or minp
+    shows: Sequence[str] = ()  # further measures for its tables: rank10, rank20 or minp
 
 
 def numbered(first: int, last: int, digits: int = 3, step: int = 1) -> Names:

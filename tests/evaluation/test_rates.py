@@ -6,7 +6,7 @@ from scipy.stats import zscore
 from sklearn.metrics import average_precision_score, roc_curve
 
 from gerfjax.evaluation import rates
-from gerfjax.evaluation.measures import MEASURES, Scores, measure
+from gerfjax.evaluation.measures import MEASURES, WITH_INTERVALS, Scores, measure
 
 PROBES, GALLERY = np.repeat(range(12), 2), np.repeat(range(12), 3)
 SAME = PROBES[:, None] == GALLERY
@@ -102,8 +102,9 @@ def test_the_open_set_rate():
 @given(seeds, decimals)
 def test_the_subjects_shares_add_up_to_each_figure(seed, decimals):
     distances = matrix(seed, decimals)
-    _, figures = measured(distances)
-    np.testing.assert_allclose(figures.shares.sum(1), figures.values[:5], atol=1e-9)
+    found, figures = measured(distances)
+    values = [100 * found[name] for name in WITH_INTERVALS]
+    np.testing.assert_allclose(figures.shares.sum(1), values, atol=1e-9)
     np.testing.assert_allclose(figures.weights, 100 / 12)
     is_first = distances.min(1, where=SAME, initial=9) < distances.min(1, where=~SAME, initial=9)
     np.testing.assert_allclose(figures.shares[0], 100 * is_first.reshape(12, 2).sum(1) / 24)

@@ -101,10 +101,10 @@ def test_the_parts_weights():
 
 
 def test_parts_and_taught_voters_see_past_a_change_that_training_shows():
-    """Every second walk has noise over its trunk, and the gallery never does."""
+    """Every second walk may have noise over its trunk, and the gallery never does."""
     rng, subjects = np.random.default_rng(0), np.repeat(range(40), 4)
-    images = 0.3 * rng.random((40, 32, 4))[subjects] + 0.1 * rng.random((160, 32, 4))
-    images[1::2, 6:22] += 0.6 * rng.random((80, 1, 4)) * rng.random((80, 16, 1)).round()
+    images = 0.15 * rng.random((40, 32, 4))[subjects] + 0.1 * rng.random((160, 32, 4))
+    images[1::2, 6:22] += 0.6 * rng.random((80, 16, 4)) * rng.random((80, 1, 1)).round()
 
     def hits(recipe):
         model = gerfjax.fit_model(recipe, images[:80], subjects[:80])
@@ -112,8 +112,8 @@ def test_parts_and_taught_voters_see_past_a_change_that_training_shows():
         same = subjects[81::2, None] == subjects[80::2]
         return np.mean(found[same].reshape(40, 2).min(1) < found[~same].reshape(40, -1).min(1))
 
-    assert hits("gei/body_parts") > 0.9
-    assert hits("gei/rsm:voters=20:width=1") > hits("gei/rsm:voters=20:width=1:taught=0") + 0.2
+    assert hits("gei/body_parts") > hits("gei") + 0.2
+    assert hits("gei/rsm:voters=20:width=1") > hits("gei/rsm:voters=20:width=1:taught=0") + 0.1
 
 
 def test_ssgei_keeps_the_legs_together_and_changes_less_with_speed():

@@ -65,11 +65,24 @@ def trained(network, sequences):
 
 
 @pytest.mark.parametrize("options", [{}, {"loss": "triplet", "classifier": 0.0}])
-def test_the_loss_falls_and_so_does_the_error_on_people_it_never_saw(sequences, options):
-    losses, errors = trained(Tiny(60, held_out=0.3, **options), sequences).history
-    assert losses[:, 0].tolist() == [*range(1, 61)] and errors[:, 0].tolist() == [*range(6, 61, 6)]
-    assert losses[-10:, 1].mean() < 0.85 * losses[:5, 1].mean()
-    assert errors[-1, 1] < errors[0, 1]
+def test_the_loss_falls_and_so_does_the_error_on_people_it_never_saw(options):
+    """Only four of the values tell people apart, and the rest are noise."""
+
+    class Linear(gerfjax.Network):
+        def init(self, key, template):
+            return 0.1 * jax.random.normal(key, (20, 8))
+
+        def forward(self, weights, template, key):
+            return template @ weights
+
+    rng, subjects = np.random.default_rng(0), np.repeat(range(40), 4)
+    values = np.hstack([rng.normal(size=(40, 4))[subjects], rng.normal(size=(160, 16))])
+    method = gerfjax.chain("edges", Linear(100, 0.02, held_out=0.25, **options))
+    losses, errors = gerfjax.fit_model(method, values, subjects).paths[0][1].states[0].history
+    assert losses[:, 0].tolist() == [*range(1, 101)]
+    assert errors[:, 0].tolist() == [*range(10, 101, 10)]
+    assert losses[-10:, 1].mean() < 0.7 * losses[:5, 1].mean()
+    assert errors[-1, 1] < errors[0, 1] / 3
 
 
 def test_the_report_has_the_curve(records, tmp_path):
@@ -136,14 +149,14 @@ def test_memory_does_not_grow_with_the_walks(sequences, monkeypatch):
 
     def peak(copies):
         tracemalloc.start()
-        trained(Tiny(), (sequences[0] * copies, np.tile(sequences[1], copies)))
+        trained(Tiny(2), (sequences[0] * copies, np.tile(sequences[1], copies)))
         found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return found
 
-    peak(10)  # compiles
-    frames_added = 10 * sum(walk.values.nbytes for walk in sequences[0])
-    assert peak(20) - peak(10) < frames_added / 10
+    peak(2)  # compiles
+    frames_added = 4 * sum(walk.values.nbytes for walk in sequences[0])
+    assert peak(6) - peak(2) < frames_added / 10
 
 
 def test_mistakes_are_named(sequences):
