@@ -2,23 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST_TESTS ?= tests
 
-.PHONY: demo test test-slow test-oldest install
+.PHONY: demo lint test test-slow test-oldest install
 
 demo: install
 	$(BIN)/gerfjax demo
 
-test: install .venv/pose_landmark_full.tflite
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+test: lint .venv/pose_landmark_full.tflite
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
 test-slow: install
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
-# With the lowest version of each dependency that pyproject.toml allows.
+# With the lowest version of each dependency that pyproject.toml allows, and XLA's own defaults.
 test-oldest: .venv-oldest/installed
-	.venv-oldest/bin/pytest -q -n auto --maxprocesses 4 $(OLDEST_TESTS)
+	XLA_FLAGS= .venv-oldest/bin/pytest -q -n auto --maxprocesses 4 $(OLDEST_TESTS)
 
 install: .venv/installed
 

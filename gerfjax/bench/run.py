@@ -30,7 +30,8 @@ from gerfjax.evaluation.outcome import Outcome, leader_of
 from gerfjax.evaluation.results import Results, bias_of
 from gerfjax.pipeline.extraction import HASHES, SHORT, extract_all, load_walk, readable
 from gerfjax.pipeline.fitting import check_training
-from gerfjax.protocols.plan import Plan, without_skipped
+from gerfjax.protocols.plan import Plan
+from gerfjax.protocols.skipping import without_skipped
 from gerfjax.settings import Settings
 
 LIBRARIES = ("jax", "jaxlib", "numpy", "scipy")

@@ -22,7 +22,7 @@ def apply_to_batch(channel: Channel, templates: Any) -> Any:
     def on_one_device(templates: Any, channel: Channel) -> Any:
         # The leading steps with small states share one loop, so that a walk stays in the cache.
         is_small = [devices.stays_in_cache(state) for state in channel.states]
-        if isinstance(templates, Frames) and devices.on_cpu():  # far larger than any state
+        if isinstance(templates, Frames):  # a batch of whole walks would take too much memory
             is_small[0] = True
         cut = is_small.index(False) if False in is_small else len(is_small)
         head, tail = channel.part(slice(cut)), channel.part(slice(cut, None))

@@ -16,6 +16,7 @@ from gerfjax.training import descent, losses, sampling
 from gerfjax.training.augmentation import redressed
 from gerfjax.training.batches import Batches
 from gerfjax.training.descent import Trained
+from gerfjax.training.progress import code_of, in_floats
 
 SCHEDULES = ("cosine", "steps", "constant")
 
@@ -143,7 +144,7 @@ class Network:
     def first_weights(self, batches: Batches, key: Array) -> Any:
         """`init`, for a crop of a training walk."""
         crops = sampling.crops(batches, [0], self.crop, self.stride, [0.0])
-        return jax.jit(self.init)(key, descent.in_floats(read_rows(crops, 0)))
+        return jax.jit(self.init)(key, in_floats(read_rows(crops, 0)))
 
     def fit(self, batches: Batches, key: Array) -> Trained:
         """The trained weights, without the classifier that trained them."""
@@ -152,7 +153,7 @@ class Network:
 
     def embed(self, state: Trained, template: Any) -> Float[Array, "parts size"]:
         """Each part of the code, about the training walks' mean and at length one."""
-        return unit(descent.code_of(self, state.weights, template, None) - state.centre)
+        return unit(code_of(self, state.weights, template, None) - state.centre)
 
     def transform(self, state: Trained, template: Any) -> Float[Array, "parts size"]:
         """The embedding, for later steps to work on."""

@@ -16,7 +16,7 @@ def test_the_file_describes_itself(model_path):
     with safetensors.safe_open(model_path, "numpy") as file:
         metadata = file.metadata()
     header = json.loads(metadata["model"])
-    assert metadata["format_version"] == "2" and "view_maps:axes=320" in header["recipe"]
+    assert metadata["format_version"] == "3" and "view_maps:axes=320" in header["recipe"]
     assert header["preprocessing"]["size"] == [128, 88] and not any(header["cohort"])
     assert model_path.stat().st_mode & 0o077 == 0
 
@@ -42,7 +42,7 @@ def test_a_rate_too_small_for_the_data_is_refused(model):
         (lambda data: data[:-9] + b"123456789", "damaged"),
         (lambda data: b"", "damaged"),
         (
-            lambda data: data.replace(b'"format_version":"2"', b'"format_version":"9"'),
+            lambda data: data.replace(b'"format_version":"3"', b'"format_version":"9"'),
             "newer gerfjax",
         ),
     ],

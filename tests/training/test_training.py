@@ -149,7 +149,7 @@ def test_memory_does_not_grow_with_the_walks(sequences, monkeypatch):
 
     def peak(copies):
         tracemalloc.start()
-        trained(Tiny(2), (sequences[0] * copies, np.tile(sequences[1], copies)))
+        trained(Tiny(2, held_out=0), (sequences[0] * copies, np.tile(sequences[1], copies)))
         found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return found
