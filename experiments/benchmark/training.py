@@ -12,7 +12,7 @@ from experiments.benchmark.timing import call, header, show
 from gerfjax.features.sequence import frames
 from gerfjax.transforms.set_net import SetNet
 
-STEPS, WALKS = 200, (2_000, 20_000)
+STEPS, WALKS = 80, (2_000, 20_000)
 
 
 @functools.cache
@@ -32,7 +32,8 @@ def time_ours(width: str, walks: str) -> float:
         return advance(*arguments)  # type: ignore[arg-type]
 
     descent.advance = clocked  # type: ignore[assignment]
-    method = gerfjax.chain(frames, SetNet(steps=STEPS, width=int(width), held_out=0), "euclidean")
+    network = SetNet(steps=STEPS, width=int(width), crop=9, held_out=0)
+    method = gerfjax.chain(frames, network, "euclidean")
     count = int(walks)
     gerfjax.fit_model(method, _walks() * (count // 20), np.arange(count) % 80)
     return float(np.median(np.diff(times)))
@@ -61,7 +62,7 @@ def beside_pytorch() -> None:
     columns = "Width", "Walks", "Ours", "MB", "PyTorch", "In bfloat16", "Speed-up"
     header("Frames a second through a training step of 32 crops of 8", *columns)
     with tempfile.TemporaryDirectory() as folder:
-        for width, walks in ((64, WALKS[0]), (64, WALKS[1]), (128, WALKS[0])):
+        for width, walks in ((64, WALKS[0]), (128, WALKS[0]), (128, WALKS[1])):
             call(save_example, width, example := Path(folder) / "example.npz")
             ours, memory = call(time_ours, width, walks)
             theirs = [call(time_peer, example, kind)[0] for kind in ("float32", "bfloat16")]

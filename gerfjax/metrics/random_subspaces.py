@@ -61,14 +61,19 @@ class RandomSubspaces:
         right = fit_2dpca(batches, linear.mean_template(batches), self.variance)[:, : self.axes]
         axes = np.tile(np.arange(right.shape[1]), (self.voters, 1))
         orders = np.asarray(jax.random.permutation(key, axes, 1, independent=True))
-        sample = batches.sample(max(self.taught, 1))
+        return Subspaces(right, orders[:, : self.width], self._changes(batches, right))
+
+    def _changes(
+        self, batches: Batches, right: Float[np.ndarray, "columns components"]
+    ) -> Float[np.ndarray, "components rows walks"]:
+        """A gallery in one outfit cannot show how clothes change a person. Training walks can."""
+        if not self.taught:
+            return np.zeros((right.shape[1], 0, 0), np.float32)
+        sample = batches.sample(self.taught)
         reduced = np.array([as_matrix(template) @ right for template in sample.data])
         people = numbered_labels(sample.subjects)
         means = group_means(reduced.reshape(len(people), -1), people)[people]
-        changes = reduced - means.reshape(reduced.shape)
-        return Subspaces(
-            right, orders[:, : self.width], changes[: len(people) * bool(self.taught)].T
-        )
+        return (reduced - means.reshape(reduced.shape)).T
 
     def embed(self, state: Subspaces, template: Template) -> Float[Array, "rows components"]:
         """The template along all the 2DPCA axes."""

@@ -71,11 +71,14 @@ def _layer(
 class SetNet(Network):
     """A network over all of a walk's frames, which gives a code for each of sixteen heights."""
 
-    steps: int = 4000
+    steps: int = 3500
     rate: float = 3e-3
     decay: float = 0.5
+    crop: int = 7
+    stride: int = 2
+    classifier: float = 2.0
     front: str = "edges"
-    width: int = 64  # channels for each frame. The layers after the mean have twice as many.
+    width: int = 128  # channels for each frame. The layers after the mean have twice as many.
     depth: int = 1  # convolutions before the mean, and as many after it
 
     walk_by_walk: ClassVar[bool] = True
