@@ -79,3 +79,10 @@ def test_version_2_network_and_voters(v1):
     voters = gerfjax.load_model(v2 / "voters.safetensors").model
     found = voters.distances(images[:3] ** 2, images[6:], "ddeeff")[:, ::2]
     np.testing.assert_allclose(found, [[1, 0.4, 0.6], [0.8, 0.6, 0.6], [0.4, 0.8, 0.8]], atol=1e-6)
+
+
+def test_version_3_model(v1):
+    with database.transaction(v1 / "gallery.db") as connection:
+        walks = [walk for _, _, walk in database.stored_walks(connection)]
+    model = gerfjax.load_model(Path(__file__).parent / "stored" / "v3" / "model.safetensors")
+    assert gerfjax.verify(model, *walks).score == pytest.approx(-4.9352, abs=5e-3)

@@ -61,6 +61,7 @@ _LOCAL = Protocol(
     {"local": ProbeSet(_SECOND, _FIRST)},
     tuple(f"{number}train" for number in numbered(1, 20000, digits=5)),
     _TESTED,
+    excluded={"probe": "those walks are of many people, whose names are withheld"},
     ranks_walks=True,
     skips_absent=True,
     shows=("rank10", "rank20"),

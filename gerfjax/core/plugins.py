@@ -155,7 +155,7 @@ class History(NamedTuple):
 class Trains(Protocol):
     """A step that learns by gradient descent, which takes long enough to be done sparingly."""
 
-    def history(self, state: Any, /) -> History:
+    def training_history(self, state: Any, /) -> History:
         """Its curves, for the report."""
 
 

@@ -28,7 +28,7 @@ def curves(model: Model) -> list[Curves]:
 def histories(model: Model) -> list[History]:
     """How each of its networks' training went."""
     found = (
-        devices.fetch(step.plugin.history(state))
+        devices.fetch(step.plugin.training_history(state))
         for _, channel in model.paths
         for step, state in zip(channel.steps, channel.states, strict=True)
         if step.meets(Trains)

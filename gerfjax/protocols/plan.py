@@ -128,7 +128,7 @@ def _resampled(selection: Selection, resampling: Resampling) -> list[Round]:
     require(
         not protocol.resplit, "This protocol has splits of its own. Drop --folds and --repeats."
     )
-    is_in = selection.trains | selection.tests
+    is_in = (selection.trains | selection.tests) & ~np.isin(walks.subjects, [*protocol.excluded])
     sets = {
         name: one._replace(train=one.train._replace(role=None))
         for name, one in protocol.probe_sets.items()

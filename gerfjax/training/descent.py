@@ -49,10 +49,8 @@ def train(network: "Network", weights: Any, batches: Batches, key: Array) -> Tra
     checkpoints, held_out = Checkpoints(batches.checkpoints), _held_out(batches, sampler)
     progress = start(network, len(sampler.trained), weights, minibatch(0)[0], key)
     progress = devices.replicate(checkpoints.resumed(progress))
-    checks, remaining = (
-        stretch_ends(network.steps, CHECKS),
-        range(int(progress.step), network.steps),
-    )
+    checks = stretch_ends(network.steps, CHECKS)
+    remaining = range(int(progress.step), network.steps)
     for step in track(remaining, "Training", len(remaining)):
         crops, subjects = minibatch(step)  # while the devices are still on the step before
         diverged = "Training gave NaN or infinity. Lower the rate, or look for a root of zero."

@@ -159,6 +159,6 @@ class Network:
         """The embedding, for later steps to work on."""
         return self.embed(state, template)
 
-    def history(self, state: Trained) -> History:
+    def training_history(self, state: Trained) -> History:
         """How training went, for the report."""
         return state.history

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import gerfjax
-from gerfjax.data.loading import open_data
+from gerfjax.data.loading import open_data, plan_for, training_recordings
 from gerfjax.settings import Settings
 from tests import support
 
@@ -238,3 +238,11 @@ def test_raw_grew_with_distractors(tmp_path):
     without = archive(tmp_path, {k: v for k, v in files.items() if "distractor" not in k})
     with pytest.raises(gerfjax.GerfjaxError, match="needs distractors"):
         gerfjax.evaluate(without, protocol="distractors", **settings)
+
+
+def test_grews_withheld_probes_never_train_as_one_person(tmp_path):
+    data = archive(tmp_path, opengait_tree("grew", WALKS["grew"]))
+    folded = Settings.of(data=data, dataset="grew", folds=2)
+    assert "probe" not in plan_for(folded, open_data(folded)).walks.subjects
+    everyone = training_recordings(Settings.of(data=data, dataset="grew", protocol="all"))
+    assert len({one.label.subject for one in everyone.recordings}) == 24

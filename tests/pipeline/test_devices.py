@@ -121,3 +121,47 @@ def test_under_slurm_a_host_keeps_its_devices_and_sigterm_ends_it():
             assert host.wait(30) == -signal.SIGTERM
         finally:
             host.kill()
+
+
+OFTEN = """
+import os, sys
+from gerfjax import cli
+from gerfjax.training import checkpoints, descent
+checkpoints.SECONDS, advance = 0, descent.advance
+def until_killed(network, progress, *rest):
+    if int(progress.step) == int(sys.argv[1]):
+        os.kill(os.getpid(), 9)
+    return advance(network, progress, *rest)
+descent.advance = until_killed
+cli.main(sys.argv[2:])
+"""
+
+
+@pytest.mark.slow
+def test_two_killed_hosts_go_on_from_the_firsts_checkpoint(tree, tmp_path):
+    flags = ["evaluate", f"--data={tree}", f"--methods={METHODS[-1]}", "--size=64x44"]
+
+    def run(killed_at):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            shared = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--hosts=2"]
+        start = [sys.executable, "-c", OFTEN, str(killed_at), *flags, *shared]
+        hosts = [
+            subprocess.Popen(
+                [*start, f"--host={host}", f"--out={tmp_path}/{host}"],
+                env=with_devices(1),
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+            for host in range(2)
+        ]
+        try:
+            return [(host.communicate(timeout=200)[1], host.returncode) for host in hosts]
+        finally:
+            for host in hosts:
+                host.kill()
+
+    assert all(code for _, code in run(4))
+    (errors, first), (_, second) = run(-1)
+    assert (first, second) == (0, 0) and "goes on from step 4" in errors, errors
+    support.python("-m", "gerfjax", *flags, f"--out={tmp_path}/whole", check=True)
+    np.testing.assert_allclose(losses(tmp_path / "0"), losses(tmp_path / "whole"), rtol=1e-3)
