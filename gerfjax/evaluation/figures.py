@@ -122,17 +122,17 @@ def _losses(results: Results) -> Figure | None:
         return None
     names = list(dict.fromkeys(name for name, _ in distinct.values()))
     is_checked = any(len(history.errors) for _, history in distinct.values())
-    figure, grid = _panels(1 + is_checked, -(-len(names) // 2))
-    titles = ["Training loss", "Held-out subjects: a stranger is nearer, %"][: 1 + is_checked]
+    figure, grid = _panels(1 + is_checked, len(names))
+    titles = ["Training loss", "Error on held-out subjects, %"][: 1 + is_checked]
     lines = {}
     for at, title in enumerate(titles):
         axes = figure.add_subplot(grid[at])
         for name, history in distinct.values():
             style: Any = {"color": f"C{names.index(name) % 10}", "marker": "." * at}
-            (lines[name[-45:]],) = axes.plot(*history[at].T, **style)
+            (lines[name[-80:]],) = axes.plot(*history[at].T, **style)
         axes.set(xlabel="Step", xlim=0, ylim=0)
         axes.set_title(title, y=1)
-    figure.legend(list(lines.values()), list(lines), loc="lower center", ncols=2)
+    figure.legend(list(lines.values()), list(lines), loc="lower center")
     return figure
 
 

@@ -25,6 +25,11 @@ def _true_pairs(subjects: Int[Array, " walks"]) -> Bool[Array, "walks walks"]:
     return (subjects[:, None] == subjects) & ~np.eye(len(subjects), dtype=bool)
 
 
+def _triplets(subjects: Int[Array, " walks"]) -> Bool[Array, "walks walks walks"]:
+    """A walk, a true match of it, and a stranger's walk."""
+    return _true_pairs(subjects)[:, :, None] & (subjects[:, None, None] != subjects)
+
+
 def contrastive(
     codes: Float[Array, "walks parts size"], subjects: Int[Array, " walks"], temperature: float
 ) -> Float[Array, ""]:
@@ -39,8 +44,8 @@ def triplet(
 ) -> Float[Array, ""]:
     """true distance − stranger's distance + margin, over the triplets in which that is positive."""
     distances = root(jnp.maximum(2 - 2 * _cosines(codes), 0))
-    is_triplet = _true_pairs(subjects)[:, :, None] & (subjects[:, None, None] != subjects)
-    excess = is_triplet * jax.nn.relu(distances[..., None] - distances[:, :, None] + margin)
+    excess = jax.nn.relu(distances[..., None] - distances[:, :, None] + margin)
+    excess *= _triplets(subjects)
     excess = excess.reshape(len(excess), -1)
     return jnp.mean(excess.sum(1) / jnp.maximum(jnp.count_nonzero(excess, 1), 1))
 
@@ -62,7 +67,9 @@ def cross_entropy(
 def misordered(
     codes: Float[Array, "walks parts size"], subjects: Int[Array, " walks"]
 ) -> Float[Array, ""]:
-    """How often a stranger's walk is at least as near as a true match. Chance is a half."""
-    likeness = _cosines(codes).sum(0)
-    is_triplet = _true_pairs(subjects)[:, :, None] & (subjects[:, None, None] != subjects)
-    return jnp.mean(likeness[:, None] >= likeness[..., None], where=is_triplet)
+    """How often a stranger is at least as near as a true match. Chance is a half.
+
+    Each part counts alone, since whole codes make no errors among a few people.
+    """
+    cosines = _cosines(codes)
+    return jnp.mean(cosines[:, :, None] >= cosines[..., None], where=_triplets(subjects))

@@ -53,7 +53,7 @@ def test_the_losses(seed):
         triplet.append(np.mean([one for one in excess if one > 0]))
         cosines = part @ directions.T / np.linalg.norm(directions, axis=1)
         named.append(-log_softmax(8 * cosines, 1)[range(9), SUBJECTS])
-    wrong = [np.sum(units[a] * units[n]) >= np.sum(units[a] * units[p]) for a, p, n in TRIPLETS]
+    wrong = [np.sum(units[a] * (units[n] - units[p]), 1) >= 0 for a, p, n in TRIPLETS]
     expected = [np.mean(one) for one in (contrastive, triplet, named, wrong)]
     np.testing.assert_allclose(every_loss(codes, classes), expected, rtol=1e-4)
 
