@@ -1,4 +1,4 @@
-"""Every named method on CASIA-C. Give --data."""
+"""Every named method on CASIA-C, but for the two that train for many minutes. Give --data."""
 
 from typing import Any
 
@@ -6,4 +6,5 @@ from gerfjax.core.registry import METHODS
 
 
 def get_config() -> dict[str, Any]:
-    return {"dataset": "casia_c", "methods": list(METHODS.entries()), "out": "runs/casia_c"}
+    methods = [name for name in METHODS.entries() if name not in ("set_net", "best_deep")]
+    return {"dataset": "casia_c", "methods": methods, "out": "runs/casia_c"}
