@@ -13,7 +13,7 @@ lint: install
 	$(BIN)/mypy
 
 test: lint .venv/pose_landmark_full.tflite
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -m "not slow"
 
 test-slow: install
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
@@ -26,13 +26,13 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
 .venv-oldest/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-oldest
 	sed -n 's/^ *"\([^"]*\)>=\([^"]*\)".*/\1==\2/p' pyproject.toml > .venv-oldest/lowest.txt
-	.venv-oldest/bin/pip install --quiet --constraint .venv-oldest/lowest.txt --editable ".[dev]"
+	.venv-oldest/bin/pip install --quiet --no-compile --constraint .venv-oldest/lowest.txt --editable ".[dev]"
 	touch $@
 
 # The model for the tests of the segmenter `pose` is in this wheel, which is not installed.

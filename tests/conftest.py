@@ -24,6 +24,18 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+LONGEST = ("test_docs", "test_contract", "test_devices", "test_training", "test_gallery")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
+    for item in items:
+        if item.name.endswith("without_jit"):  # which compiles every operation on its own
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     """Workers and their subprocesses compile many of the same programs, so they share a cache."""

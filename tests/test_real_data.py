@@ -9,6 +9,7 @@ from experiments import strangers, tpg_distance_matrices, video
 from experiments.common import motions
 
 
+@pytest.mark.slow
 def test_geis_from_raw_frames_are_nearest_to_their_aligned_copy(real_data):
     raw, aligned = (
         gerfjax.extract(real_data / name, dataset="casia_b", view="090")

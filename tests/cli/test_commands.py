@@ -34,6 +34,7 @@ def test_list(run):
     )
 
 
+@pytest.mark.slow
 def test_demo(run, tmp_path):
     code, out, _ = run("demo", "--subjects=9", "--methods=gei,best")
     assert (

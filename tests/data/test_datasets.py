@@ -242,6 +242,7 @@ def test_treadmill_b(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_treadmill_a(tmp_path):
     ids = [2 * n + 1 for n in range(34)]
     files = treadmill(

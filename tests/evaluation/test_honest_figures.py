@@ -114,6 +114,7 @@ def test_a_users_file_in_the_way_stops_the_run(tree, tmp_path, name):
     assert support.files_of(tmp_path) == {name: b"{}"}
 
 
+@pytest.mark.slow
 def test_a_changed_helper_module_is_not_resumed_from(tree, tmp_path):
     (tmp_path / "mine.py").write_text("""
 import os, gerfjax

@@ -44,6 +44,7 @@ def test_the_paired_test_is_scipys_permutation_test(subjects, tolerance):
 
 
 @pytest.mark.parametrize("study", [Study(3, 2, 3, 1), Study(12, 6, 2, 1.5)], ids=str)
+@pytest.mark.slow
 def test_coverage_by_simulation(study):
     for name, share in coverage(study, 150).items():
         assert share <= 0.07 if "p <" in name else share >= 0.92, name

@@ -63,6 +63,7 @@ def test_a_misspelt_method_is_an_error(methods, message):
         gerfjax.chain("gei", plugin)
 
 
+@pytest.mark.slow
 def test_tuples_none_and_paths_are_options_and_are_saved(scratch_registry, geis, tmp_path, run):
     @gerfjax.register_transform("window")
     def window(template, *, rows=(0, 64), gain: float | None = None, weights: Path | None = None):

@@ -9,6 +9,7 @@ from gerfjax.recognition.calibration import Pairs
 from tests.support import NORMAL, QUICK, seen_from
 
 
+@pytest.mark.slow
 def test_a_gallery_names_people_from_another_angle(tmp_path):
     labels = list(itertools.product(range(22), NORMAL, (40, 80, 90, 100)))
     subjects, walks, views = zip(*labels, strict=True)

@@ -142,6 +142,7 @@ def test_a_full_disk_loses_nothing(gallery, tree):
     assert gallery.people() == {"Person Zero": 1} and gallery.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_two_at_once_on_a_new_gallery_with_the_default_model(tree, tmp_path, run):
     path = tmp_path / "new.db"
     both = [enrolling(path, tree, subject) for subject in ("001", "002")]
@@ -204,6 +205,7 @@ def test_a_still_or_short_walk_is_refused(gallery):
             gallery.identify(frames)
 
 
+@pytest.mark.slow
 def test_a_gallery_with_no_model_learns_from_its_own_people(tmp_path):
     def method():
         return gallery._current().recogniser.model.method
