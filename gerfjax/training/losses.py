@@ -69,7 +69,7 @@ def misordered(
 ) -> Float[Array, ""]:
     """How often a stranger is at least as near as a true match. Chance is a half.
 
-    Each part counts alone, since whole codes make no errors among a few people.
+    Each part counts alone, since whole codes may make no errors among a few people.
     """
     cosines = _cosines(codes)
     return jnp.mean(cosines[:, :, None] >= cosines[..., None], where=_triplets(subjects))
