@@ -9,7 +9,7 @@ from jaxtyping import Float
 from gerfjax.core.arrays import Array, Template
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
-from gerfjax.metrics.two_dimensional import Projections, as_matrix
+from gerfjax.metrics.two_dimensional import Projections, as_matrix, project
 from gerfjax.training import linear
 from gerfjax.training.batches import Batches
 
@@ -65,7 +65,7 @@ class Csa:
 
     def embed(self, state: Projections, template: Template) -> Float[Array, "rows columns"]:
         """The template between both projections."""
-        return state.left @ as_matrix(template) @ state.right
+        return project(state, template)
 
 
 @register_metric("dater")

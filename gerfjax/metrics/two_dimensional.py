@@ -56,7 +56,8 @@ def _reduced_columns(
     return (as_matrix(template - mean) @ right).T
 
 
-def _project(state: Projections, template: Template) -> Float[Array, "dimensions components"]:
+def project(state: Projections, template: Template) -> Float[Array, "dimensions components"]:
+    """The template between both projections."""
     return state.left @ as_matrix(template) @ state.right
 
 
@@ -65,7 +66,7 @@ def _nested_distances(
     state: Projections, templates: Float[Array, "walks ..."]
 ) -> Float[Array, "steps walks walks"]:
     """Distances among the walks after the first 10, 20, … directions."""
-    embedded = jax.lax.map(functools.partial(_project, state), templates)
+    embedded = jax.lax.map(functools.partial(project, state), templates)
     embedded = jnp.pad(embedded, ((0, 0), (0, -len(state.left) % DIMENSION_STEP), (0, 0)))
     steps = rearrange(embedded, "walk (step d) c -> walk step (d c)", d=DIMENSION_STEP)
     return jnp.sqrt(jax.vmap(squared_distances, 1)(steps, steps).cumsum(0))
@@ -97,7 +98,7 @@ class TwoDimensionalLda:
         self, state: Projections, template: Template
     ) -> Float[Array, "dimensions components"]:
         """The template between both projections."""
-        return _project(state, template)
+        return project(state, template)
 
     @property
     def grid(self) -> dict[str, range]:
