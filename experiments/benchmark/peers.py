@@ -24,7 +24,7 @@ def scores(method: str, templates: ndarray, subjects: ndarray, roles: ndarray) -
     from scipy.special import entr
 
     train, gallery, probe = (roles == role for role in ("train", "gallery", "probe"))
-    if "gerf" in method or "gabor" in method or "2dlda" in method:
+    if method != "gabor_strips" and any(part in method for part in ("gerf", "gabor", "2dlda")):
         return baseline.gerf_family(
             method, np.rint(255 * templates).astype(np.uint8), subjects, roles
         )

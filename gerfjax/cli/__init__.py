@@ -1,5 +1,7 @@
 """The command line: a small absl module for each command. JAX loads only when one runs."""
 
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -37,5 +39,13 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     elif name not in COMMANDS:
         sys.exit(f"error: {unknown('command', name, COMMANDS)}")
     else:
+        if argv is None:
+            _collect_less()
         importlib.import_module(f"gerfjax.cli.{name}").COMMAND.main(arguments)
     sys.exit(0)
+
+
+def _collect_less() -> None:
+    """Searching JAX's and matplotlib's modules for garbage takes half a second, much at exit."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

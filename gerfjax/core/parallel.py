@@ -1,12 +1,13 @@
 """Threads for work that releases the interpreter: decoding, OpenCV and compiled JAX."""
 
 import collections
+import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import threadpoolctl
 
@@ -30,7 +31,7 @@ def _blas() -> threadpoolctl.ThreadpoolController:
 
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int = 1
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Like `map`, on threads, with at most `workers + ahead` results in memory.
 
     Called from one of its own workers it runs in place, since the cores are already busy.
@@ -51,3 +52,34 @@ def ordered_map(
                 yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def in_turn(turn: Any) -> Iterator[None]:
+    """Holds a lock that `aside` can put down.
+
+    Each small NumPy call hands the interpreter to another thread and waits to get it back. Two
+    threads of those take up to twice as long as one, so they take turns at whole jobs instead.
+    """
+    outer = getattr(_thread, "turn", None)
+    with turn:
+        _thread.turn = turn
+        try:
+            yield
+        finally:
+            _thread.turn = outer
+
+
+@contextlib.contextmanager
+def aside(is_long: bool = True) -> Iterator[None]:
+    """Gives up any turn during work that runs long without the interpreter."""
+    if not (is_long and (turn := getattr(_thread, "turn", None))):
+        yield
+        return
+    _thread.turn = None
+    turn.release()
+    try:
+        yield
+    finally:
+        turn.acquire()
+        _thread.turn = turn

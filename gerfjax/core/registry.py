@@ -25,6 +25,11 @@ class Entry(NamedTuple):
     takes: str = "any"
     gives: str | None = None  # None: the kind of template that it was given
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether gerfjax itself defines the plugin."""
+        return (self.target.__module__ or "").startswith("gerfjax.")
+
 
 class Registry:
     """The entries of one kind. Built-in and installed ones are loaded at the first look-up."""
@@ -41,7 +46,7 @@ class Registry:
             f"A {self.kind} needs a name of letters, digits and underscores, not {name!r}. "
             f'Write register_{self.kind}("my_name").',
         )
-        if self.kind == "method" or not (entry.target.__module__ or "").startswith("gerfjax."):
+        if self.kind == "method" or not entry.is_built_in:
             self._load_builtins()  # so that a clash is reported in the newcomer's code
         taken = f"A {self.kind} named '{name}' is already registered. Choose another name"
         require(replace or name not in self._entries, f"{taken}, or pass replace=True.")

@@ -188,6 +188,8 @@ class Recording(NamedTuple):
     where: str
     load: Callable[[], Clip | Video | Walk]
     source: Source | None = None  # None for walks that are drawn, or in memory
+    # For masks that are slow to load: gives a `load` that another process can run, or None.
+    portable: Callable[[], Callable[[], Any] | None] | None = None
 
     def segmented_by(self, segmenter: Any) -> "Recording":
         """The same, with that segmenter if it is a video."""

@@ -75,8 +75,8 @@ def gait_energy(
     return frame_sums(frames, weights[None], size)[0] / weights.sum()
 
 
-def _sums_of(walk: Walk, weights: Float[np.ndarray, "sums frames"], size: Size) -> np.ndarray:
-    return np.asarray(frame_sums(*padded_walk(walk.frames, weights), size))
+def _sums_of(walk: Walk, weights: Float[np.ndarray, "sums frames"], size: Size) -> Array:
+    return frame_sums(*padded_walk(walk.frames, weights), size)
 
 
 def cycle_weights(walk: Walk, cycles: str) -> Float[np.ndarray, " frames"]:
@@ -108,6 +108,8 @@ def gei(walk: Walk, *, cycles: str = "all") -> Float[np.ndarray, "rows columns"]
 
 
 def _energy(walk: Walk, counts: Float[np.ndarray, " frames"]) -> Float[np.ndarray, "rows columns"]:
+    if walk.frames.shape == (1, *walk.size):  # a ready GEI
+        return walk.frames[0] / np.float32(255)
     frames, (weights,) = padded_walk(walk.frames, counts[None])
     return np.rint(np.asarray(gait_energy(frames, weights, walk.size))) / np.float32(255)
 
@@ -140,9 +142,7 @@ def ssgei(walk: Walk, *, duration: float = 0.15) -> Float[np.ndarray, "rows colu
 
 
 @register_feature("phases", gives="stack")
-def phases(
-    walk: Walk, *, count: int = 4, height: int = 64
-) -> Float[np.ndarray, "count rows columns"]:
+def phases(walk: Walk, *, count: int = 4, height: int = 64) -> Float[Array, "count rows columns"]:
     """A GEI for each part of a step, `height` rows high. Without a phase, each is the whole GEI."""
     require(0 < count <= 32, "phases needs a count of 1 to 32.")
     require(16 <= height <= 512, "phases needs a height of 16 to 512.")
@@ -166,5 +166,5 @@ def fdf(walk: Walk, *, harmonics: int = 3) -> Float[np.ndarray, "harmonics rows 
         waves[:, run] = weights[run] * np.exp(-2j * np.pi * turns)
         if waves.any():
             sums = _sums_of(walk, np.vstack([waves.real, waves.imag]), walk.size)
-            amplitudes += np.hypot(*np.split(sums, 2))
+            amplitudes += np.hypot(*np.split(np.asarray(sums), 2))
     return amplitudes / np.float32(255 * weights.sum())

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Real
 
+from gerfjax.core import parallel
 from gerfjax.core.arrays import Array, Motion
 from gerfjax.core.errors import UnusableWalkError, require, unknown
 from gerfjax.core.registry import register_feature
@@ -102,7 +103,8 @@ class TwoPointGait:
             flow = None
             if self.flow != "lucas_kanade":
                 small = np.rint(np.asarray(_resized(self, frames)) * 255).astype(np.uint8)
-                found = opencv_flow(self.flow, small[: at[-1] - at[0] + 1])
+                with parallel.aside():
+                    found = opencv_flow(self.flow, small[: at[-1] - at[0] + 1])
                 flow = found[np.minimum(np.arange(len(at) - 1), len(found) - 1)]
             spectra = _add_chunk(self, spectra, frames, body, flow, part)
         return spectra

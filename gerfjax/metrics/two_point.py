@@ -24,8 +24,10 @@ def both_alignments(
     probes: Float[Array, "probes bins ..."], gallery: Float[Array, "gallery bins ..."]
 ) -> Float[Array, "2 probes gallery"]:
     """Squared distances as they are, and with one side moved on by half a cycle."""
-    moved = jnp.roll(gallery, gallery.shape[1] // 2, 1)
-    return jnp.stack(jnp.split(squared_distances(probes, jnp.concatenate([gallery, moved])), 2, 1))
+    steps = (side.reshape(2 * len(side), -1) for side in (probes, gallery))  # which copies nothing
+    squares = squared_distances(*steps).reshape(len(probes), 2, len(gallery), 2)
+    as_they_are = squares[:, 0, :, 0] + squares[:, 1, :, 1]
+    return jnp.stack([as_they_are, squares[:, 0, :, 1] + squares[:, 1, :, 0]])
 
 
 @register_metric("aligned", takes="motion")

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-import scipy.cluster.vq
-import scipy.sparse
-import scipy.spatial
+import scipy
 from jaxtyping import Float, Int
 
 from gerfjax.core.arrays import Array
@@ -98,6 +96,6 @@ def fit_judge(
     places = (centres - centres.mean(0)) @ whiten
     weights = whiten @ places.T
     biases = -centres.mean(0) @ weights - (places**2).sum(1) / 2
-    apart = scipy.spatial.distance.cdist(centres, centres)
+    apart = np.linalg.norm(centres.astype(float)[:, None] - centres, axis=2)
     neighbour = np.median(np.sort(apart, 1)[:, 1]) or 1
     return Judge(weights.astype(np.float32), biases.astype(np.float32)), apart / neighbour

@@ -1,9 +1,12 @@
 """Reading each recording once and computing every wanted feature of it."""
 
+import itertools
+import contextlib
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -18,9 +21,11 @@ from gerfjax.core.step import Step, full_precision, in_float32
 from gerfjax.core.table import Table
 from gerfjax.core.walk import Clip, Recording, Size, Video, Walk
 from gerfjax.preprocessing.alignment import align
+from gerfjax.preprocessing.helpers import helpers_for
 from gerfjax.preprocessing.quality import quality_of
 from gerfjax.runtime.store import Store
 
+MOST_AT_A_TURN = 8  # walks
 SHORT, HASHES = "is short", "frame hashes"  # with spaces, which no user's label has
 
 
@@ -58,7 +63,8 @@ def load_walk(recording: Recording, size: Size) -> Walk:
     if isinstance(loaded, Video):
         from gerfjax.preprocessing.passes import video_walk  # SciPy's graphs are slow to import
 
-        return video_walk(loaded, size)
+        with parallel.aside():
+            return video_walk(loaded, size)
     # With pictures but no quality, it was made from boxes and has no true silhouettes.
     if not (loaded.quality or loaded.averaged) and loaded.grey is None:
         loaded = dataclasses.replace(loaded, quality=quality_of(loaded.frames))
@@ -95,35 +101,50 @@ def read_all(
 ) -> Iterator[Reading]:
     """Each recording's walk and templates, in order, read on every core."""
 
-    def read(recording: Recording) -> Reading:
+    turn, count = threading.Lock(), len(recordings)
+    with helpers_for(recordings, size) as helped:
+        at_a_turn = 1 if helped else min(count // 64 + 1, MOST_AT_A_TURN)
+        workers = min(parallel.cores(), 16, count) * (2 if helped else 1)
+
+        def read(start: int) -> list[Reading]:
+            with parallel.in_turn(turn):
+                chosen = recordings[start : start + at_a_turn]
+                return [_read(recording, features, size, helped) for recording in chosen]
+
+        # The readers run ahead of the loop below, so they never wait for a device.
+        groups = parallel.ordered_map(read, range(0, count, at_a_turn), workers, ahead=2)
+        with contextlib.closing(groups):
+            for reading in track(itertools.chain.from_iterable(groups), "Reading walks", count):
+                started = reading.templates.items()
+                yield reading._replace(templates={f: _finished(f, one) for f, one in started})
+
+
+def _read(
+    recording: Recording,
+    features: Sequence[Step],
+    size: Size,
+    helped: Callable[[Recording], Walk | None] | None,
+) -> Reading:
+    try:
+        walk = (helped and helped(recording)) or load_walk(recording, size)
+    except UnusableWalkError as error:
+        note = Note(recording.where, f"walk left out: {error}", Kind.UNUSABLE)
+        return Reading(None, {}, [note], str(error))
+    notes = [note.within(recording.where) for note in walk.notes]
+    if walk.is_short:
+        rule = "never used for training, and averaged over all its frames"
+        notes.append(Note(recording.where, f"shorter than a gait cycle: {rule}"))
+    elif walk.flaw:
+        notes.append(Note(recording.where, walk.flaw))
+    templates = {}
+    for feature in features:
         try:
-            walk = load_walk(recording, size)
-        except UnusableWalkError as error:
-            note = Note(recording.where, f"walk left out: {error}", Kind.UNUSABLE)
-            return Reading(None, {}, [note], str(error))
-        notes = [note.within(recording.where) for note in walk.notes]
-        if walk.is_short:
-            rule = "never used for training, and averaged over all its frames"
-            notes.append(Note(recording.where, f"shorter than a gait cycle: {rule}"))
-        elif walk.flaw:
-            notes.append(Note(recording.where, walk.flaw))
-        templates = {}
-        for feature in features:
-            try:
+            with parallel.aside(not feature.entry.is_built_in):  # which may well take long
                 templates[feature] = _started(feature, walk)
-            except UnusableWalkError as error:
-                what = f"no {feature.name} template: {error}"
-                notes.append(Note(recording.where, what, Kind.UNUSABLE))
-        return Reading(walk, templates, notes)
-
-    def finish(reading: Reading) -> Reading:
-        started = reading.templates.items()
-        return reading._replace(templates={step: _finished(step, one) for step, one in started})
-
-    workers = min(parallel.cores(), 16, len(recordings))
-    # The readers run ahead of `finish`, so they never wait for a device.
-    readings = parallel.ordered_map(read, recordings, workers, ahead=8)
-    return track(map(finish, readings), "Reading walks", len(recordings))
+        except UnusableWalkError as error:
+            what = f"no {feature.name} template: {error}"
+            notes.append(Note(recording.where, what, Kind.UNUSABLE))
+    return Reading(walk, templates, notes)
 
 
 def extract_all(walks: Table, features: Sequence[Step], size: Size) -> tuple[Table, list[Note]]:

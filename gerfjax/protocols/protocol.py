@@ -108,7 +108,7 @@ class Protocol:
 
 def numbered(first: int, last: int, digits: int = 3, step: int = 1) -> Names:
     """Names such as 001, 002, … up to and with `last`."""
-    return tuple(f"{number:0{digits}d}" for number in range(first, last + 1, step))
+    return tuple(str(number).zfill(digits) for number in range(first, last + 1, step))
 
 
 def table_of(

@@ -2,9 +2,9 @@
 
 import contextlib
 import io
-import math
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -20,8 +20,8 @@ MAX_PIXELS = 50_000_000  # in one frame; 8K has 33 million
 MAX_WALK_BYTES = 4 << 30  # of decoded frames
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")  # some others run programs
 _NUMERIC = ("L", "I", "F", "RGB", "RGBA", "I;16", "I;16B")  # modes that NumPy takes as they are
-_GREY_PNG = re.compile(rb"\x89PNG.{8}IHDR\0.{3}\0.{3}.\0", re.DOTALL)
-_EXTRAS = re.compile(b"eXIf|acTL|tRNS|Raw profile")  # turning, pages or transparency
+_PLAIN_PNG = re.compile(rb"\x89PNG.{8}IHDR(?P<size>\0.{3}\0.{3})\x08\0{4}", re.DOTALL)  # 8-bit grey
+_PLAIN_CHUNKS = {b"IHDR", b"IDAT", b"IEND", b"tIME", b"pHYs", b"gAMA"}
 _ORIENTATION = 274  # the EXIF tag
 
 
@@ -75,13 +75,33 @@ def decode(data: bytes, most: int | None = None) -> Pages:
 
 
 def _plain_png(data: bytes) -> np.ndarray | None:
-    """The usual mask, by OpenCV, which unlike Pillow lets other threads run. None for the rest."""
-    import cv2  # here, so that describing a dataset does not need OpenCV
+    """The usual mask, straight from Pillow's decoder. None for any other file, or a damaged one.
 
-    if not _GREY_PNG.match(data) or data[-8:-4] != b"IEND" or _EXTRAS.search(data):
+    `Image.open` would take twice as long, and keep other threads waiting meanwhile.
+    """
+    if not (plain := _PLAIN_PNG.match(data)):
         return None
-    check_size(1, math.prod(struct.unpack_from(">II", data, 16)))
-    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    width, height = struct.unpack(">II", plain["size"])
+    check_size(1, width * height)
+    try:
+        return np.asarray(Image.frombytes("L", (width, height), _packed_rows(data), "zip", "L"))
+    except (ValueError, struct.error):
+        return None
+
+
+def _packed_rows(data: bytes) -> bytes:
+    """A PNG's compressed pixels, if every chunk is sound and none changes what they show."""
+    at, parts, kind = 8, [], b""
+    while kind != b"IEND":
+        length, kind = struct.unpack_from(">I4s", data, at)
+        (checksum,) = struct.unpack_from(">I", data, at + 8 + length)
+        content = data[at + 8 : at + 8 + length]
+        if kind not in _PLAIN_CHUNKS or zlib.crc32(content, zlib.crc32(kind)) != checksum:
+            raise ValueError(kind)
+        if kind == b"IDAT":
+            parts.append(content)
+        at += 12 + length
+    return b"".join(parts)
 
 
 @contextlib.contextmanager

@@ -3,13 +3,13 @@
 import collections
 import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gerfjax.core.errors import GerfjaxError
 from gerfjax.core.notes import Kind, Note
-from gerfjax.core.walk import Clip, Label, Recording, Source, Video
+from gerfjax.core.walk import MAX_FRAMES, Clip, Label, Recording, Source, Video
 from gerfjax.reading import frames, images, modalities, pickles, stacks
 from gerfjax.reading.energies import energy_clip
 from gerfjax.reading.tree import Folder
@@ -19,6 +19,7 @@ VIDEO_SUFFIXES = (
     *(".ts", ".mts", ".m2ts", ".m2t", ".mpg", ".mpeg", ".vob", ".mxf", ".dv", ".y4m"),
 )
 TEXT_SUFFIXES = (".txt", ".md", ".csv", ".json", ".xml", ".yaml", ".yml", ".pdf", ".html", ".log")
+MOST_SENT_BYTES = 16 << 20  # of one walk's files, to another process
 
 
 class Leaf(NamedTuple):
@@ -128,7 +129,22 @@ def load_leaf(leaf: Leaf, fps: float, span: range | None = None) -> Clip | Video
 def recording(leaf: Leaf, label: Label, fps: float) -> Recording:
     """A labelled walk that reads these files when it is loaded."""
     source = Source(real_path(leaf.where) if leaf.folder.path else leaf.where)
-    return Recording(label, leaf.where, functools.partial(load_leaf, leaf, fps), source)
+    portable = functools.partial(_portable, leaf, fps) if leaf.kind == "frames" else None
+    return Recording(label, leaf.where, functools.partial(load_leaf, leaf, fps), source, portable)
+
+
+def _portable(leaf: Leaf, fps: float) -> Callable[[], Clip] | None:
+    """Another process can open files on disk, but must be sent those of an archive."""
+    read = leaf.folder.read
+    if not leaf.folder.path:
+        files, size = {}, 0
+        for name in leaf.names:
+            files[name] = read(name)
+            size += len(files[name])
+            if size > MOST_SENT_BYTES or len(leaf.names) > MAX_FRAMES:
+                return None
+        read = files.__getitem__
+    return functools.partial(frames.read_frames, leaf.names, read, fps)
 
 
 def real_path(path: str | Path) -> str:

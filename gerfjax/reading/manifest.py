@@ -16,7 +16,7 @@ from gerfjax.core.notes import Note
 from gerfjax.core.walk import ROLES, Clip, Label, Recording, Source, Video, folded_name
 from gerfjax.reading import text
 from gerfjax.reading.layout import Found, example
-from gerfjax.reading.leaves import load_leaf, real_path
+from gerfjax.reading.leaves import file_kind, load_leaf, real_path
 from gerfjax.reading.single import single_leaf
 
 COLUMNS = ("path", "subject", "role", "probe_set", "view", "first", "last", "fps")
@@ -119,7 +119,9 @@ def _recording(row: dict[str, str], base: Path, fps: float) -> Recording:
     further = tuple((name, cell) for name, cell in row.items() if name and name not in COLUMNS)
     label = Label(subject, walk, row.get("view", ""), role, row.get("probe_set", ""), further)
     source = Source(real_path(path), span) if span else Source(real_path(path))
-    return Recording(label, str(path), functools.partial(_load, path, fps, span), source)
+    load = functools.partial(_load, path, fps, span)
+    portable = None if file_kind(path.name) else lambda: load
+    return Recording(label, str(path), load, source, portable)
 
 
 def _load(path: Path, fps: float, span: range | None) -> Clip | Video:

@@ -24,6 +24,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from gerfjax.core import parallel
 from gerfjax.core.errors import GerfjaxError, require
 from gerfjax.core.walk import natural_order
 from gerfjax.reading import links
@@ -34,6 +35,7 @@ MAX_FILE_BYTES = 1 << 30  # one member of an archive, other than an archive
 MAX_UNPACKED_BYTES = 64 << 30  # one archive
 MAX_RATIO = 2000  # unpacked over packed size, across all levels; deflate alone reaches 1,032
 MEMORY_BYTES = 32 << 20  # an unpacked stream past this goes to an unnamed temporary file
+LARGE_BYTES = 64 << 10  # a member that is worth inflating beside other work
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _CLUTTER = re.compile(r"\..*|__macosx|thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -70,12 +72,13 @@ def is_archive(name: str) -> bool:
 
 def disk_folder(path: Path, parts: tuple[str, ...], names: list[str]) -> Folder:
     """A folder on disk with these files in it."""
-
-    def read(name: str) -> bytes:
-        with open(f"{path}{os.sep}{name}", "rb", buffering=0) as file:  # noqa: PTH123 (thrice as quick)
-            return file.read()
-
+    read = functools.partial(_read_file, str(path))
     return Folder(parts, tuple(map(sys.intern, names)), read, str(path), path)
+
+
+def _read_file(folder: str, name: str) -> bytes:
+    with open(f"{folder}{os.sep}{name}", "rb", buffering=0) as file:  # noqa: PTH123 (thrice as quick)
+        return file.read()
 
 
 def _on_disk(path: Path, parts: tuple[str, ...], above: frozenset[Path]) -> Iterator[Folder]:
@@ -203,7 +206,8 @@ class _Archive:
                     stream.seek(key)
                     return stream.read(size)
                 member = stream.open(key)
-            return member.read(size + 1)  # inflates outside the lock
+            with parallel.aside(size > LARGE_BYTES):
+                return member.read(size + 1)  # inflates outside the lock
 
     def _extract(self, key: Any, size: int) -> IO[bytes]:
         with self._lock, self._reporting_damage():

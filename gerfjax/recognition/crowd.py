@@ -10,8 +10,8 @@ import functools
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import scipy
 from jaxtyping import Float, Int
-from scipy.sparse import coo_array, csgraph
 
 from gerfjax.core.progress import track
 from gerfjax.core.table import Table, numbered_labels
@@ -168,5 +168,7 @@ def _nearest_pairs(scores: Nearest, strangers: Rows) -> list[tuple[float, tuple[
 def _merged(
     groups: Int[np.ndarray, " people"], pairs: list[tuple[int, int]]
 ) -> Int[np.ndarray, " people"]:
-    links = coo_array((np.ones(len(pairs)), groups[np.transpose(pairs)]), (len(groups),) * 2)
-    return csgraph.connected_components(links, directed=False)[1][groups]
+    links = scipy.sparse.coo_array(
+        (np.ones(len(pairs)), groups[np.transpose(pairs)]), (len(groups),) * 2
+    )
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1][groups]
