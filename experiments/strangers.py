@@ -181,7 +181,8 @@ def run(data: str, views: str | None, method: str, galleries: int, dev: bool) ->
         known = len(set(people.subjects[people.is_enrolled]))
         cells = [tally(model, people, 1, galleries, how) for how in ("alone", "cohort")]
         sizes = [size for size in SIZES if size <= known]
-        taught = successor(model, [*people.subjects[people.is_enrolled]])  # as a gallery would
+        counts = np.unique(people.subjects[people.is_enrolled], return_counts=True)[1]
+        taught = successor(model, counts)  # as a gallery would
         cells += [tally(model, people, size, galleries) for size in sizes[: 3 if taught else None]]
         if taught:  # which is fitted anew for each gallery, so fewer are drawn
             people = embed(taught, cameras[name], own)

@@ -84,8 +84,8 @@ def _path_distances(model: Model, probes: Table, galleries: Sequence[Table], at:
         metric, gallery = channel.part(slice(-1, None)), gallery.with_data(gallery.data[at])
         if not metric.steps[0].meets(Adapts):
             return tiling.compare(metric, placed, probes.walk_count, tiling.tiles(gallery))
-        whole = gallery.read()
-        adapted = channel if channel.is_adapted else _adapted(metric, whole, gallery.subjects)
+        whole = Table(gallery.labels, gallery.read())
+        adapted = channel if channel.is_adapted else _adapted(metric, whole.data, whole.subjects)
         return tiling.compare(adapted.part(slice(-1, None)), placed, probes.walk_count, [whole])
 
     found = _side_by_side([*map(to, galleries)])

@@ -4,19 +4,19 @@ from pathlib import Path
 
 from experiments.benchmark import commands, data, kernels, scale, training
 from experiments.benchmark.methods import from_python, from_the_command_line
+from experiments.configs.casia_c import quick_methods
 from gerfjax.cli.command import Command
 from gerfjax.core.errors import unknown
-from gerfjax.core.registry import METHODS
 
 
 def run(parts: str, methods: str | None, sizes: str, scratch: str, **flags: str | None) -> None:
     """Times gerfjax beside its peers. Those parts that are not the default run if named.
 
-    They are views, hour, scale, accelerator, and training, which needs PyTorch.
+    They are views, hour, scale, gallery, accelerator, and training, which needs PyTorch.
     """
     (folder := Path(scratch).resolve()).mkdir(parents=True, exist_ok=True)
     chosen, wanted = methods.split(",") if methods else None, sizes.split(",")
-    usual = [name for name in METHODS.entries() if name not in ("set_net", "best_deep")]
+    usual = quick_methods()
     suites = {
         "kernels": lambda: kernels.all_kernels(
             folder, Path(flags["data"]) if flags["data"] else None
@@ -29,6 +29,7 @@ def run(parts: str, methods: str | None, sizes: str, scratch: str, **flags: str 
         "views": lambda: commands.across_views(folder, flags["views"]),
         "hour": lambda: commands.video(folder, [3600]),
         "scale": lambda: scale.large_populations(folder, chosen or ["best", "sd_gerf"]),
+        "gallery": lambda: scale.large_gallery(folder),
         "training": training.beside_pytorch,
         "accelerator": lambda: scale.accelerator(folder),
     }

@@ -28,20 +28,18 @@ def _on_all_cores(function: Callable[[Any], Any], items: Sequence[Any]) -> float
     return cold_and_warm(work)[1]
 
 
-def gabor_sd_gerf(path: str, dimensions: str) -> tuple[float, float]:
+def gabor_sd_gerf(path: str) -> tuple[float, float]:
     geis, subjects, roles = baseline.load_casia_b(path)
     train, gallery, probes = (
         geis[roles == role] / np.float32(255) for role in ("train", "gallery", "probe")
     )
-    method = f"gabor_sd_gerf:dimensions={dimensions}"
+    method = "gabor_sd_gerf"
     ours = cold_and_warm(
         lambda: gerfjax.fit_model(method, train, subjects[roles == "train"]).distances(
             probes, gallery, normalise=True
         )
     )[1]
-    return ours, seconds(
-        lambda: baseline.gerf_family("gabor_sd_gerf", geis, subjects, roles, int(dimensions))
-    )
+    return ours, seconds(lambda: baseline.gerf_family("gabor_sd_gerf", geis, subjects, roles))
 
 
 def error_rates() -> tuple[float, float]:
@@ -112,11 +110,7 @@ def all_kernels(scratch: Path, data: Path | None) -> None:
     row("DET curve of 100 million scores; `roc_curve`", *call(error_rates)[0])
     if data is None:
         return
-    for dimensions in (40, 100):
-        row(
-            f"`gabor_sd_gerf`, GEIs to scores, d = {dimensions}; baseline",
-            *call(gabor_sd_gerf, data / SIDE, dimensions)[0],
-        )
+    row("`gabor_sd_gerf`, GEIs to scores; baseline", *call(gabor_sd_gerf, data / SIDE)[0])
     theirs = process("-m", baseline.__name__, data / SIDE).seconds
     for method in ("gabor_sd_gerf", "best"):
         shutil.rmtree(work := scratch / "work", ignore_errors=True)

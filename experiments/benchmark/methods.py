@@ -1,16 +1,17 @@
 """Every method from Python and from the command line, beside its peer and its floor."""
 
+import functools
+import itertools
 import shutil
 from pathlib import Path
 
 import numpy as np
 
 import gerfjax
-from experiments.benchmark import data, peers
-from experiments.benchmark.timing import call, cold_and_warm, header, process, seconds, show
+from experiments.benchmark import data, grid, peers
+from experiments.benchmark.timing import call, cold_and_warm, header, process, seconds
 
 GABOR = 22e6  # operations for the banded separable bank on one image
-COLUMNS = ("Method", "Size", "Cold", "Warm", "MB", "Peer", "Peer MB", "Speed-up")
 PIXELS, MOTION = 128 * 88, 16 * 10 * 31 * 21
 
 
@@ -37,13 +38,17 @@ def operations(method: str, train: int, gallery: int, probes: int) -> float:
             + 3780 * 256
         )
         return forward * (3 * 300 * 32 + gallery + probes)
+    if method in ("best", "self_taught"):
+        return everyone * 2 * 15 * 576 * 128 + train * 15 * 576**2 + pairs * 15 * 128
     if method == "gabor_rsm":
         return (
             everyone * GABOR
             + (everyone * 2 * 352 + train * 352) * 320 * 352
             + 300 * probes * 2 * 40 * 640
         )
-    if method.startswith("gabor") or method == "ssgei":  # 2DPCA keeps about 144 of the 352 columns
+    if method != "gabor_strips" and (
+        method.startswith("gabor") or method == "ssgei"
+    ):  # 2DPCA keeps about 144 of the 352 columns
         fitting, projecting = 320 * (352**2 + 2 * 352 * 144 + 320 * 144), 2 * 40 * 352 * (320 + 144)
         return channels * (
             everyone * GABOR + train * fitting + (gallery + probes) * projecting + pairs * 40 * 144
@@ -109,62 +114,34 @@ def time_ours(method: str, manifest: str) -> tuple[float, float]:
 def time_peer(method: str, manifest: str) -> float:
     templates, subjects, roles = _inputs(method, manifest)
     (array,) = templates.values()
-    first = seconds(lambda: peers.scores(method, array, subjects, roles))
-    return (
-        first
-        if first > 3
-        else min(first, seconds(lambda: peers.scores(method, array, subjects, roles)))
-    )
+    work = functools.partial(peers.scores, method, array, subjects, roles)
+    first = seconds(work)
+    return first if first > 3 else min(cold_and_warm(work))
 
 
 def from_python(scratch: Path, methods: list[str], sizes: list[str]) -> None:
     (speed, bandwidth), _ = call(machine)
     print(f"\nThis machine: {speed / 1e9:.0f} GFLOP/s and {bandwidth / 1e9:.0f} GB/s")
-    header(
-        "Python, from templates to scores; seconds",
-        *COLUMNS,
-        "Floor",
-    )
-    for size in sizes:
+    header("Python, from templates to scores; seconds", *grid.COLUMNS)
+    for size, method in itertools.product(sizes, methods):
         manifest = data.walks(scratch, size)
-        for method in methods:
-            (counts, size_in_bytes), _ = call(prepare, method, manifest)
-            (cold, warm), memory = call(time_ours, method, manifest)
-            peer = ["–"] * 3
-            if method in peers.WITH_A_PEER:
-                theirs, their_memory = call(time_peer, method, manifest)
-                peer = [theirs, their_memory, theirs / warm]  # type: ignore[list-item]
-            show(
-                method,
-                size,
-                cold,
-                warm,
-                memory,
-                *peer,
-                max(operations(method, *counts) / speed, size_in_bytes / bandwidth),
-            )
+        (counts, size_in_bytes), _ = call(prepare, method, manifest)
+        (cold, warm), memory = call(time_ours, method, manifest)
+        peer = call(time_peer, method, manifest) if method in peers.WITH_A_PEER else (None, None)
+        floor = max(operations(method, *counts) / speed, size_in_bytes / bandwidth)
+        grid.record(scratch, "python", method, size, cold, warm, memory, *peer, floor)
+    grid.draw(scratch / "timings.csv", scratch / "timings.png")
 
 
 def from_the_command_line(scratch: Path, methods: list[str], sizes: list[str]) -> None:
-    header(
-        "Command line, from frames on disk to a report; seconds",
-        *COLUMNS,
-    )
-    for size in sizes:
+    header("Command line, from frames on disk to a report; seconds", *grid.COLUMNS)
+    for size, method in itertools.product(sizes, methods):
         manifest = data.walks(scratch, size)
-        for method in methods:
-            shutil.rmtree(work := scratch / "work", ignore_errors=True)
-            command = (
-                "-m",
-                "gerfjax",
-                "evaluate",
-                f"--data={manifest}",
-                f"--methods={method}",
-                f"--out={work}/out",
-            )
-            cold, warm = (process(*command, cache=work) for _ in range(2))
-            peer = ["–"] * 3
-            if method in peers.WITH_A_PEER:
-                theirs = process("-m", peers.__name__, method, manifest)
-                peer = [theirs.seconds, theirs.megabytes, theirs.seconds / warm.seconds]  # type: ignore[list-item]
-            show(method, size, cold.seconds, warm.seconds, warm.megabytes, *peer)
+        shutil.rmtree(work := scratch / "work", ignore_errors=True)
+        flags = f"--data={manifest}", f"--methods={method}", f"--out={work}/out"
+        cold, warm = (process("-m", "gerfjax", "evaluate", *flags, cache=work) for _ in range(2))
+        has_peer = method in peers.WITH_A_PEER
+        peer = process("-m", peers.__name__, method, manifest)[:2] if has_peer else (None, None)
+        ours = cold.seconds, warm.seconds, warm.megabytes
+        grid.record(scratch, "cli", method, size, *ours, *peer, None)
+    grid.draw(scratch / "timings.csv", scratch / "timings.png")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import scipy.linalg
 from numpy import ndarray
 
 from experiments.benchmark import baseline
@@ -16,6 +17,7 @@ from experiments.benchmark import baseline
 WITH_A_PEER = (
     *("gei", "geni", "masked_gei", "global_gerf", "sd_gerf", "gei_lda", "gei_2dlda", "gabor_gei"),
     *("gabor_global_gerf", "gabor_sd_gerf", "tpg", "tpg_whitened", "fdf", "gabor_strips"),
+    "best",
 )
 PERIOD = 25  # The peers are spared finding it, and the phase; that is to their advantage.
 
@@ -24,6 +26,10 @@ def scores(method: str, templates: ndarray, subjects: ndarray, roles: ndarray) -
     from scipy.special import entr
 
     train, gallery, probe = (roles == role for role in ("train", "gallery", "probe"))
+    if method == "best":
+        rows = templates.swapaxes(1, 2).reshape(len(templates), 32, -1)
+        tops = range(0, 29, 2)
+        return sum(_coded(rows, top, subjects, train, probe, gallery) for top in tops)  # type: ignore[return-value]
     if method != "gabor_strips" and any(part in method for part in ("gerf", "gabor", "2dlda")):
         return baseline.gerf_family(
             method, np.rint(255 * templates).astype(np.uint8), subjects, roles
@@ -82,6 +88,60 @@ def _whitened(
     return -cosines * np.sqrt(np.abs(cosines))
 
 
+def _coded(
+    rows: ndarray, top: int, subjects: ndarray, train: ndarray, probe: ndarray, gallery: ndarray
+) -> ndarray:
+    """One strip of `best` at one view. It is spared the judge of views and the commonness."""
+    strip = rows[:, top : top + 4].reshape(len(rows), -1)
+    starts = range(max(top - 1, 0), min(top + 1, 28) + 1)
+    copies = np.stack([rows[train, at : at + 4].reshape(train.sum(), -1) for at in starts])
+    copies -= copies.mean(1, keepdims=True)
+    flat = copies.reshape(-1, copies.shape[2])
+    axes = np.linalg.eigh(flat.T @ flat)[1][:, -320:]
+    _, people = np.unique(subjects[train], return_inverse=True)
+    members = (people == np.arange(people.max() + 1)[:, None]).astype(np.float32)
+    reduced = copies @ axes
+    means = (members / members.sum(1, keepdims=True) @ reduced)[:, people].reshape(-1, 320)
+    deviations = reduced.reshape(-1, 320) - means
+    within = (deviations.T @ deviations).astype(float)
+    shrunk = within + 0.3 * within.diagonal().mean() * np.eye(320)
+    directions = scipy.linalg.eigh(means.T @ means + 0.1 * within, shrunk)[1][:, -128:]
+    codes = (strip - strip[train].mean(0)) @ (axes @ directions).astype(np.float32)
+    codes /= np.linalg.norm(codes, axis=1, keepdims=True)
+    cosines = codes[probe] @ codes[gallery].T
+    return -cosines * np.sqrt(np.abs(cosines))
+
+
+def _bells(pixels: int, samples: int, blur: float) -> ndarray:
+    apart = (
+        (np.arange(pixels) + 0.5) * samples / pixels - np.arange(samples)[:, None] - 0.5
+    ) / blur
+    bell = np.exp(-(apart**2) / 2) * samples / pixels / blur / 2.507 * (np.abs(apart) < 5)
+    return np.array([bell, bell * apart / blur, bell * (apart**2 - 1) / blur**2], np.float32)
+
+
+DOWN, ACROSS, POOLING = _bells(64, 32, 0.55) / 255, _bells(44, 22, 0.55), _bells(22, 8, 0.55)[0]
+WIDTHS = 0.5 + 0.75 * np.arange(16, dtype=np.float32)[:, None, None]
+
+
+def edges(frames: ndarray) -> ndarray:
+    """The maps of `best`. It is spared centring the frames, and weighing each by the others."""
+    along = [
+        (frames.reshape(-1, 44).astype(np.float32) @ one.T).reshape(-1, 64, 22) for one in ACROSS
+    ]
+    orders = (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)
+    dx, dy, dxx, dxy, dyy = (DOWN[in_y] @ along[in_x][:-1] for in_x, in_y in orders)
+    body, strength = DOWN[0] @ along[0], np.sqrt(dx * dx + dy * dy + 1e-8)
+    x, y, change = dx / strength, dy / strength, 2 * np.diff(body, axis=0)
+    curvature = 1.5 * (dxx * y * y - 2 * dxy * x * y + dyy * x * x)
+    signed = [strength * n * n * n for n in (x, 0.7071 * (x + y), y, 0.7071 * (y - x))]
+    signed += [change * x, change * y, curvature * x * x, curvature * y * y]
+    net, gross = np.array([(one.mean(0), np.abs(one).mean(0)) for one in signed]).swapaxes(0, 1)
+    maps = np.concatenate([gross + net, gross - net]) @ POOLING.T / 2
+    widths = np.exp(-np.minimum((body.sum(2) - WIDTHS) ** 2 / 0.72, 50)).mean(1).reshape(2, 8, 32)
+    return np.maximum(np.concatenate([maps, 0.2 * widths.swapaxes(1, 2)]), 0) ** 0.35
+
+
 def orientation_maps(flow: ndarray) -> ndarray:
     """From (frames, 2, 64, 44) to blocks of (frames, 4, 16, 11)."""
     maps = np.maximum(np.concatenate([flow, -flow], 1), 0)
@@ -123,6 +183,8 @@ def farneback(frames: ndarray) -> ndarray:
 
 
 def template(method: str, frames: ndarray) -> ndarray:
+    if method == "best":
+        return edges(frames)
     if method.startswith("tpg"):
         return statistics_by_fft(farneback(frames))
     if method == "gabor_strips":

@@ -1,65 +1,84 @@
 """Tens of thousands of people, and a check for accelerators."""
 
 import csv
+import itertools
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import gerfjax
 from experiments.benchmark import data
+from experiments.benchmark.methods import machine, operations
 from experiments.benchmark.timing import call, cold_and_warm, header, process, seconds, show
 
 SUBJECTS = 29_000  # to train and to test, as in OU-LP-Bag
 
 
-def time_fitting(method: str, manifest: str) -> float:
-    from gerfjax.core.recipe import parse_method
-    from gerfjax.data.loading import training_recordings
-    from gerfjax.pipeline.extraction import extract_all, trainable
-    from gerfjax.pipeline.fitting import fit_method
-    from gerfjax.settings import Settings
-
-    parsed, settings = parse_method(method), Settings.of(data=manifest)
-    recordings, _, size, _ = training_recordings(settings)
-    templates, _ = extract_all(gerfjax.Table.of_recordings(recordings), parsed.features, size)
-    training = trainable(templates, parsed.features, np.arange(len(recordings)))
-    fit_method(parsed, training.take(slice(1024)), 0)  # compiles
-    return seconds(lambda: fit_method(parsed, training, 0))
-
-
 def large_populations(scratch: Path, methods: list[str]) -> None:
-    header(
-        "Synthetic GEIs, two a subject; seconds",
-        "Method",
-        "Subjects in each half",
-        "Fitting",
-        "Whole run",
-        "MB",
-        "Rank-1",
-    )
-    for subjects in (SUBJECTS // 10, SUBJECTS):
+    (speed, _), _ = call(machine)
+    columns = "Method", "Subjects in each half", "Whole run", "Floor", "MB", "Rank-1"
+    header(f"Synthetic GEIs, two a subject; seconds, at {speed / 1e9:.0f} GFLOP/s", *columns)
+    for subjects, method in itertools.product((SUBJECTS // 10, SUBJECTS), methods):
         manifest = data.energies(scratch, subjects)
-        for method in methods:
-            shutil.rmtree(out := scratch / "scale", ignore_errors=True)
-            done = process(
-                "-m",
-                "gerfjax",
-                "evaluate",
-                f"--data={manifest}",
-                f"--methods={method}",
-                f"--out={out}",
-            )
-            (row,) = csv.DictReader((out / "results.csv").read_text().splitlines())
-            show(
-                method,
-                subjects,
-                call(time_fitting, method, manifest)[0],
-                done.seconds,
-                done.megabytes,
-                float(row["rank1"]),
-            )
+        shutil.rmtree(out := scratch / "scale", ignore_errors=True)
+        flags = f"--data={manifest}", f"--methods={method}", f"--out={out}"
+        done = process("-m", "gerfjax", "evaluate", *flags)
+        (row,) = csv.DictReader((out / "results.csv").read_text().splitlines())
+        floor = operations(method, 2 * subjects, subjects, subjects) / speed
+        show(method, subjects, done.seconds, floor, done.megabytes, float(row["rank1"]))
+
+
+def _made_up_people(geis: np.ndarray, count: int) -> Iterator[tuple[str, gerfjax.Walk]]:
+    """Each is the mean of two synthetic people, which is far quicker than drawing a new one."""
+    for number in range(count):
+        turn, first = divmod(number, len(geis))
+        mean = (geis[first] + geis[(first + turn + 1) % len(geis)]) / 2
+        frames = np.rint(255 * mean).astype(np.uint8)[None]
+        yield f"person {number}", gerfjax.Walk(frames, np.zeros(1, int), averaged=True)
+
+
+def fill_gallery(manifest: str, path: str, people: str) -> float:
+    found = gerfjax.extract(manifest)
+    model = gerfjax.fit(gerfjax.from_arrays(found["templates"][:600], found["subjects"][:600]))
+    gallery, walks = (
+        gerfjax.Gallery(path, model),
+        _made_up_people(found["templates"][601::2], int(people)),
+    )
+    return seconds(lambda: gallery.enroll_walks(walks))
+
+
+def time_queries(path: str, probe: str, people: str) -> tuple[float, float]:
+    """A warm query, and one pass over as many numbers as the embeddings hold."""
+    gallery, walk = gerfjax.Gallery(path), gerfjax.read_walk(probe)
+    embeddings = np.ones((int(people), 15 * 128), np.float32)
+    both = [(seconds(lambda: gallery.identify(walk)), seconds(embeddings.max)) for _ in range(30)]
+    return tuple(np.median(both, 0).tolist())
+
+
+def large_gallery(scratch: Path) -> None:
+    columns = (
+        "People",
+        "Enrolling",
+        "First `identify`",
+        "MB",
+        "Later ones",
+        "MB",
+        "Query",
+        "One read",
+    )
+    header("A gallery of synthetic GEIs, with `best`; seconds", *columns)
+    manifest = data.energies(scratch, SUBJECTS // 10)
+    probe = manifest.with_name("000400") / "1.png"
+    for people in (10_000, 100_000):
+        (path := scratch / f"{people}.db").unlink(missing_ok=True)
+        enrolling, _ = call(fill_gallery, manifest, path, people)
+        first, later = (
+            process("-m", "gerfjax", "identify", f"--gallery={path}", probe) for _ in range(2)
+        )
+        show(people, enrolling, *first[:2], *later[:2], *call(time_queries, path, probe, people)[0])
 
 
 def treadmill_b(manifest: str, platform: str) -> tuple[str, float, list[int]]:

@@ -20,6 +20,7 @@ class Timed(NamedTuple):
 def process(*arguments: object, cache: Path | None = None) -> Timed:
     """Python with these arguments. `cache` is where the command line keeps compiled code."""
     environment = {name: value for name, value in os.environ.items() if "_CACHE_" not in name}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # which would slow every start
     environment |= {"XDG_CACHE_HOME": str(cache)} if cache else {}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
@@ -54,26 +55,22 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def cold_and_warm(work: Callable[[], object]) -> tuple[float, float]:
-    """The first call, and the best of the next: three if they are quick, else one."""
-    cold = seconds(work)
-    return cold, min(seconds(work) for _ in range(3 if cold < 8 else 1))
+    """The first call, and the best of the next: up to five, or as many as start within 2 s."""
+    cold, warm = seconds(work), [seconds(work)]
+    while len(warm) < 5 and sum(warm) < 2:
+        warm.append(seconds(work))
+    return cold, min(warm)
+
+
+def as_text(cell: object) -> str:
+    if cell is None:
+        return "–"
+    return format(cell, ".3g" if cell < 100 else ".0f") if isinstance(cell, float) else str(cell)
 
 
 def show(*cells: object) -> None:
     """A row of a Markdown table."""
-    print(
-        "|",
-        " | ".join(
-            f"{c:.3g}"
-            if isinstance(c, float) and c < 100
-            else f"{c:.0f}"
-            if isinstance(c, float)
-            else str(c)
-            for c in cells
-        ),
-        "|",
-        flush=True,
-    )
+    print("|", " | ".join(map(as_text, cells)), "|", flush=True)
 
 
 def header(title: str, *columns: str) -> None:

@@ -5,6 +5,9 @@ from typing import Any
 from gerfjax.core.registry import METHODS
 
 
+def quick_methods() -> list[str]:
+    return [name for name in METHODS.entries() if name not in ("set_net", "best_deep")]
+
+
 def get_config() -> dict[str, Any]:
-    methods = [name for name in METHODS.entries() if name not in ("set_net", "best_deep")]
-    return {"dataset": "casia_c", "methods": methods, "out": "runs/casia_c"}
+    return {"dataset": "casia_c", "methods": quick_methods(), "out": "runs/casia_c"}

@@ -7,7 +7,7 @@ from typing import Any
 from gerfjax.bench import scores
 from gerfjax.bench.submissions import save_submission
 from gerfjax.core.table import Table
-from gerfjax.data.loading import describe_source, published_name
+from gerfjax.data.loading import describe_training, published_name
 from gerfjax.evaluation.contenders import Fitted, Scorer
 from gerfjax.evaluation.folder import RunFolder
 from gerfjax.evaluation.harness import Matrix, name_of
@@ -62,8 +62,7 @@ class Keeper:
     def _recogniser(self, model: Model, round_: Round) -> Recogniser:
         """It has no thresholds, which would take six more fits."""
         training, size = self.walks.take(round_.train), self.settings.size or DEFAULT_SIZE
-        counts = f"{training.walk_count} walks of {len({*training.subjects})} subjects"
-        source = f"{describe_source(self.settings)} ({counts})"
+        source = describe_training(self.settings, training.subjects)
         provenance = Provenance.of(training, published_name(self.settings))
         return Recogniser(model, size, source=source, provenance=provenance)
 

@@ -1,6 +1,6 @@
 """Array functions whose gradients stay finite at zero, where templates and distances often lie."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,9 @@ Motion: TypeAlias = Float[Array, "bins pairs dy dx"]  # a Two-Point Gait
 Probes: TypeAlias = Float[Array, "probes ..."]
 Enrolled: TypeAlias = Float[Array, "gallery ..."]
 Distances: TypeAlias = Float[Array, "probes gallery"]
+
+# XLA uses half of a processor's AVX-512 vectors unless told. Only an outermost jit can take this.
+WIDE_VECTORS: Any = {"xla_cpu_prefer_vector_width": 512}
 
 
 @jax.custom_jvp
@@ -50,7 +53,8 @@ def squared_distances(probes: Probes, gallery: Enrolled) -> Distances:
     centre = probes[:16].mean(0)
     gallery = gallery - centre
     cross = jnp.einsum("pd,gd->pg", probes, gallery) - jnp.einsum("d,gd->g", centre, gallery)
-    probe_squares = ((probes - centre) ** 2).sum(1)
+    # A few at a time, or XLA would make room for all their differences.
+    probe_squares = jax.lax.map(lambda one: ((one - centre) ** 2).sum(), probes, batch_size=2)
     gallery_squares = jnp.einsum("gd,gd->g", gallery, gallery)
     return jnp.maximum(probe_squares[:, None] + gallery_squares - 2 * cross, 0)
 

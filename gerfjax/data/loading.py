@@ -1,6 +1,7 @@
 """From settings to recordings and a plan, whether the data is raw or prepared."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 from gerfjax.core.errors import require, unknown
@@ -149,6 +150,11 @@ def describe_source(settings: Settings) -> str:
     """The dataset and the file's name, but not its folder, which is private."""
     name = " and ".join(Path(path).resolve().name for path in settings.paths)
     return ", ".join(filter(None, (settings.dataset, name))) or "arrays"
+
+
+def describe_training(settings: Settings, subjects: Sequence[str]) -> str:
+    """What a model says that it was fitted on, from whose each training walk is."""
+    return f"{describe_source(settings)} ({len(subjects)} walks of {len({*subjects})} subjects)"
 
 
 def training_recordings(settings: Settings) -> Found:

@@ -7,6 +7,7 @@ can cost; and the sum favours a few strips that agree well over many that agree 
 
 import dataclasses
 import functools
+import math
 from typing import NamedTuple
 
 import jax
@@ -43,12 +44,24 @@ def sharpened_cosines(
     sharpness: float,
 ) -> Distances:
     """Σ weight · cosine^sharpness over the strips, each cosine keeping its sign."""
+    if len(probes) == 1:
+        return (_sharpened(_cosines_with(probes[0], gallery), sharpness) @ weights)[None]
 
     def add(strip: Array, total: Array) -> Array:
         cosine = jnp.einsum("pd,gd->pg", probes[:, strip], gallery[:, strip])
         return total + weights[strip] * _sharpened(cosine, sharpness)
 
     return jax.lax.fori_loop(0, probes.shape[1], add, jnp.zeros((len(probes), len(gallery))))
+
+
+def _cosines_with(
+    probe: Float[Array, "strips size"], gallery: Float[Array, "gallery strips size"]
+) -> Float[Array, "gallery strips"]:
+    """As a sum of slices, XLA reads the gallery once and copies none of it."""
+    count = math.gcd(probe.shape[1], 8)
+    pieces = zip(jnp.split(probe, count, 1), jnp.split(gallery, count, 2), strict=True)
+    products = sum((ours * theirs for ours, theirs in pieces), jnp.zeros(()))
+    return products @ jnp.ones(products.shape[2])
 
 
 def _sharpened(cosine: Array, sharpness: float) -> Array:

@@ -1,10 +1,10 @@
 """Reading each recording once and computing every wanted feature of it."""
 
-import itertools
 import contextlib
 import dataclasses
 import functools
 import hashlib
+import itertools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple

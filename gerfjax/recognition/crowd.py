@@ -25,6 +25,9 @@ Nearest: TypeAlias = Float[np.ndarray, "walks people"]  # each person at their n
 MIN_PEOPLE = 5  # to measure anything
 RIVALS, RIVALS_WEIGHT = 2, 0.75
 MOST_STRANGERS, AT_A_TIME = 1024, 256  # walks
+MOST_DISTANCES = 4 << 20  # in memory at a time
+EXACT_RANKS, RANK_STEP = 1024, 1.005  # past those, one person stands for the next half per cent
+MOST_OUTLINES = 4096  # that show how the crowd was filmed
 ADAPTING_FOLDS = 10
 MOST_TWINS = 10  # pairs of names
 TWIN_CHANCE = 0.1  # of taking some two different people in a crowd for one
@@ -49,7 +52,7 @@ class Crowd:
         """Each walk's, for the checks on the camera."""
         return self.walks.labels[OUTLINES]
 
-    @property
+    @functools.cached_property
     def count(self) -> int:
         """The number of people."""
         return int(self.people.max()) + 1
@@ -67,7 +70,25 @@ class Crowd:
     def nearest(self, distances: Float[np.ndarray, "... walks"]) -> Float[np.ndarray, "... people"]:
         """Each person is as near as their nearest walk."""
         order, starts = self._by_person
-        return np.minimum.reduceat(distances[..., order], starts, -1)
+        distances = np.take(distances, order, -1)
+        return (
+            distances if len(starts) == len(order) else np.minimum.reduceat(distances, starts, -1)
+        )
+
+    @functools.cached_property
+    def sample(self) -> tuple["Crowd", Int[np.ndarray, " people"]]:
+        """The outlines of a fair share of the walks, and each of their people's numbers here."""
+        few = self.walks.with_data(None).take(self.walks.spread(MOST_OUTLINES))
+        numbers, people = np.unique(few.subjects, return_inverse=True)
+        return Crowd([], Table({**few.labels, "subject": people}, None)), numbers
+
+
+class Rivals(NamedTuple):
+    """For each walk that plays a stranger, the crowd's other people from the nearest on."""
+
+    people: Int[np.ndarray, "walks ranks"]
+    distances: Float[np.ndarray, "walks ranks"]
+    counts: Int[np.ndarray, " ranks"]  # of the people that each stands for, who are no nearer
 
 
 class CrowdRates(NamedTuple):
@@ -97,8 +118,9 @@ def isolation(
 def _nearest_outlines(
     crowd: Crowd, outlines: Outlines, own: Int[np.ndarray, " walks"]
 ) -> Float[np.ndarray, "walks neighbours"]:
-    nearest = crowd.nearest(differences(outlines, crowd.outlines))
-    nearest[np.arange(len(own)), own] = np.inf
+    sample, numbers = crowd.sample
+    nearest = sample.nearest(differences(outlines, sample.outlines))
+    nearest[own[:, None] == numbers] = np.inf
     return np.sort(np.partition(nearest, NEIGHBOURS - 1, 1)[:, :NEIGHBOURS], 1)
 
 
@@ -110,20 +132,22 @@ def measure(recogniser: Recogniser, crowd: Crowd) -> CrowdRates | None:
     if by_name.max() + 1 < MIN_PEOPLE or recogniser.model.method.votes:
         return None
     rows = crowd.walks.spread(MOST_STRANGERS)
-    strangers, nearest = crowd.people[rows], _as_strangers(recogniser, crowd, rows)
+    strangers, rivals = crowd.people[rows], _as_strangers(recogniser, crowd, rows, by_name)
 
     def margins_apart(groups: np.ndarray) -> np.ndarray:
-        return margins(np.where(groups[strangers, None] == groups, np.inf, nearest))
+        is_own = groups[strangers, None] == groups[rivals.people]
+        return margins(np.where(is_own, np.inf, rivals.distances))
 
     def tail_apart(groups: np.ndarray) -> Tail:
         scores = margins_apart(groups)
         people, playing = len(np.unique(groups)), len(np.unique(groups[strangers]))
         pairs = playing * (people - (playing + 1) / 2)
-        return Tail.of(np.sort(scores[np.isfinite(scores)]), pairs, playing)
+        order = np.argsort(scores, axis=None)[: np.isfinite(scores).sum()]
+        return Tail.of(scores.flat[order], pairs, playing, rivals.counts[order % scores.shape[1]])
 
     everyone = tail_apart(by_name)
     tail, twins = everyone, by_name
-    suspects = _nearest_pairs(margins_apart(by_name), strangers)
+    suspects = _nearest_pairs(margins_apart(by_name)[:, 0], strangers, rivals.people[:, 0])
     most = min(max(crowd.count // 8, 1), MOST_TWINS, by_name.max() + 2 - MIN_PEOPLE)
     # Most first, since one pair of twins hides another by widening the tail.
     for count in range(most, 0, -1):
@@ -142,24 +166,43 @@ def measure(recogniser: Recogniser, crowd: Crowd) -> CrowdRates | None:
     return CrowdRates(tail, everyone, twins, limits)
 
 
-def _as_strangers(recogniser: Recogniser, crowd: Crowd, rows: Rows) -> Nearest:
-    """From some of the crowd's walks to each person, by a metric that has not learned them."""
-    adapts = recogniser.model.method.adapts
-    folds = crowd.people[rows] % ADAPTING_FOLDS if adapts else np.arange(len(rows)) // AT_A_TIME
-    nearest = np.empty((len(rows), crowd.count), np.float32)
+def _as_strangers(
+    recogniser: Recogniser, crowd: Crowd, rows: Rows, by_name: Int[np.ndarray, " people"]
+) -> Rivals:
+    """From some of the crowd's walks to the other people, by a metric that has not learned them."""
+    adapts, walks = recogniser.model.method.adapts, len(crowd.people)
+    at_a_time = min(max(MOST_DISTANCES // walks, 1), AT_A_TIME)
+    folds = crowd.people[rows] % ADAPTING_FOLDS if adapts else np.arange(len(rows)) // at_a_time
+    ranks = _ranks(crowd.count)
+    shape = len(rows), len(ranks)
+    rivals = Rivals(
+        np.empty(shape, int), np.empty(shape, np.float32), np.diff(ranks, append=crowd.count)
+    )
     for fold in track(np.unique(folds), "Calibrating on the gallery", len(np.unique(folds))):
         known = crowd.people % ADAPTING_FOLDS != fold if adapts else slice(None)
         probes = crowd.walks.take(rows[folds == fold])
-        distances = np.full((probes.walk_count, len(crowd.people)), np.inf, np.float32)
+        distances = np.full((probes.walk_count, walks), np.inf, np.float32)
         distances[:, known] = recogniser.distances(probes, crowd.walks.take(known))
-        nearest[folds == fold] = crowd.nearest(distances)
-    return nearest
+        nearest = crowd.nearest(distances)
+        nearest[by_name[probes.subjects, None] == by_name] = np.inf
+        rivals.people[folds == fold] = people = np.argsort(nearest)[:, ranks]
+        rivals.distances[folds == fold] = np.take_along_axis(nearest, people, 1)
+    return rivals
 
 
-def _nearest_pairs(scores: Nearest, strangers: Rows) -> list[tuple[float, tuple[int, int]]]:
+def _ranks(people: int) -> Int[np.ndarray, " ranks"]:
+    """Every one among the nearest, and ever fewer after, so that a large crowd fits in memory."""
+    steps = np.arange(np.log(max(people / EXACT_RANKS, 1)) / np.log(RANK_STEP))
+    thinned = (EXACT_RANKS * RANK_STEP**steps).astype(int)
+    return np.r_[np.arange(min(people, EXACT_RANKS)), thinned[thinned < people]]
+
+
+def _nearest_pairs(
+    scores: Float[np.ndarray, " walks"], strangers: Rows, nearest: Rows
+) -> list[tuple[float, tuple[int, int]]]:
     """Each walk's person and the nearest other, nearest first, with no pair twice."""
     lowest: dict[tuple[int, int], float] = {}
-    found = zip(scores.min(1).tolist(), strangers.tolist(), scores.argmin(1).tolist(), strict=True)
+    found = zip(scores.tolist(), strangers.tolist(), nearest.tolist(), strict=True)
     for score, one, other in sorted(found):
         lowest.setdefault((min(one, other), max(one, other)), score)
     return [(score, pair) for pair, score in lowest.items()]

@@ -19,6 +19,8 @@ from gerfjax.settings import DEFAULT_FPS
 VOTES = "this method votes, so it ranks candidates but cannot accept or reject"
 NEARER_ANGLE = "record a walk from nearer the angle that was enrolled, or enrol this angle too"
 MORE_PEOPLE = "enrol more people filmed by this camera, or give their walks as --cohort"
+# A camera a little aside passes for the model's, and then the outlines alone keep strangers out.
+CAUTION = 4  # so their test is this many times stricter than the rate
 
 
 class Query(NamedTuple):
@@ -29,7 +31,9 @@ class Query(NamedTuple):
     rates: CrowdRates | None
     probe: Table
     distances: Float[np.ndarray, " walks"]
-    ranked: Int[np.ndarray, " eligible"]  # people, the nearest first
+    nearest: Float[np.ndarray, " people"]  # each at their nearest walk
+    eligible: Int[np.ndarray, " eligible"]
+    first: int  # the nearest of those
 
     @classmethod
     def of(
@@ -42,13 +46,21 @@ class Query(NamedTuple):
     ) -> "Query":
         """Compares the probe with everyone. `eligible` are those whom it could be named as."""
         (distances,) = recogniser.distances(probe, crowd.walks)
-        ranked = eligible[np.argsort(crowd.nearest(distances)[eligible], kind="stable")]
-        return cls(recogniser, crowd, rates, probe, distances, ranked)
+        nearest = crowd.nearest(distances)
+        first = int(eligible[nearest[eligible].argmin()])
+        return cls(recogniser, crowd, rates, probe, distances, nearest, eligible, first)
+
+    def ranked(self, most: int) -> Int[np.ndarray, " most"]:
+        """The nearest few of the eligible people, in order."""
+        distances, last = self.nearest[self.eligible], min(most, len(self.eligible)) - 1
+        few = self.eligible[distances <= np.partition(distances, last)[last]]
+        return few[np.argsort(self.nearest[few], kind="stable")[:most]]
 
     @property
     def nearest_walk(self) -> int:
         """The first candidate's walk that is most like the probe."""
-        return int(np.where(self.crowd.people == self.ranked[0], self.distances, np.inf).argmin())
+        theirs = np.flatnonzero(self.crowd.people == self.first)
+        return int(theirs[self.distances[theirs].argmin()])
 
     @property
     def outlines(self) -> Float[np.ndarray, "2 strips size"]:
@@ -64,7 +76,7 @@ class Query(NamedTuple):
     @property
     def difference(self) -> float:
         """Between the probe's outline and the nearest of the first candidate's."""
-        theirs = self.crowd.outlines[self.crowd.people == self.ranked[0]]
+        theirs = self.crowd.outlines[self.crowd.people == self.first]
         return float(camera.differences(self.probe.labels[OUTLINES], theirs).min())
 
 
@@ -77,11 +89,12 @@ def identification(query: Query, fmr: float | None, top: int, closed_set: bool) 
         verdict = Verdict("match", Threshold(None, None, basis))
     else:
         verdict = _decide(query, fmr)
-    scores = -query.crowd.nearest(query.distances)[query.ranked]
+    ranked = query.ranked(top + 1)
+    scores = -query.nearest[ranked]
     if verdict.decision == "match" and len(scores) > 1 and scores[0] == scores[1]:
         remedy = "record another walk: the first two candidates tie"
         verdict = dataclasses.replace(verdict, decision="undecided", remedy=remedy)
-    names = (query.crowd.names[person] for person in query.ranked[:top])
+    names = (query.crowd.names[person] for person in ranked[:top])
     candidates = [*map(Candidate, names, scores[:top].tolist())]
     return Identification(**vars(verdict), candidates=candidates)
 
@@ -164,14 +177,13 @@ def _rejection(query: Query, threshold: Threshold) -> Verdict:
 
 def _is_like_the_crowd(query: Query, rates: CrowdRates) -> bool:
     """False where the probe and its match may owe their likeness to a camera of their own."""
-    apart = isolation(query.crowd, query.outlines, query.ranked[[0, 0]]).min()
+    apart = isolation(query.crowd, query.outlines, np.full(2, query.first)).min()
     unusual, isolated, near = rates.outline_limits
     return bool(apart < unusual or (apart < isolated and query.difference < near))
 
 
 def _by_crowd(query: Query, rates: CrowdRates, fmr: float | None) -> Verdict:
-    first, trials = query.ranked[0], len(query.ranked)
-    nearest = query.crowd.nearest(query.distances)
+    first, trials, nearest = query.first, len(query.eligible), query.nearest.copy()
     nearest[(rates.twins == rates.twins[first]) & (np.arange(len(nearest)) != first)] = np.inf
     margin = margins(nearest[None])[0, first]
     among = f"these {query.crowd.count} people"
@@ -194,7 +206,7 @@ def _by_crowd(query: Query, rates: CrowdRates, fmr: float | None) -> Verdict:
 def _by_model(query: Query, fmr: float | None, why_not_the_crowd: str) -> Verdict:
     calibration, check = query.recogniser.calibration, query.recogniser.camera
     source, closed = query.recogniser.source, "; or give --closed_set to name the first candidate"
-    remedy = MORE_PEOPLE + closed * (len(query.ranked) > 1)
+    remedy = MORE_PEOPLE + closed * (len(query.eligible) > 1)
 
     def undecided(why: str) -> Verdict:
         basis = f"{why}, and {why_not_the_crowd}"
@@ -202,7 +214,7 @@ def _by_model(query: Query, fmr: float | None, why_not_the_crowd: str) -> Verdic
 
     if calibration is None or check is None:
         return undecided("this model cannot tell whether its own holds for these recordings")
-    walks = np.isin(query.crowd.people, query.ranked).sum()
+    walks = np.isin(query.crowd.people, query.eligible).sum()
     if fmr and query.rates is None:
         require_support(fmr, walks * calibration.rates[0], f"{source}, at {walks} comparisons")
     if query.rates and query.recogniser.rate < walks * calibration.rates[0]:
@@ -212,21 +224,20 @@ def _by_model(query: Query, fmr: float | None, why_not_the_crowd: str) -> Verdic
     rate = (fmr or query.recogniser.rate) / walks
     limit, point = calibration.threshold(rate), calibration.point(rate)
     # Every walk is a chance to pass; the doubt in the measured rate comes with each person.
-    chances = walks * calibration.rates[point], len(query.ranked) * calibration.high[point]
+    chances = walks * calibration.rates[point], len(query.eligible) * calibration.high[point]
     bound = float(min(max(chances), 1))
     basis = f"a stranger passes it at most {percent(bound)} of the time on recordings like {source}"
     threshold = Threshold(-limit, bound, basis)
     if query.distances[query.nearest_walk] >= limit:
         return _rejection(query, threshold)
-    if query.is_across_angles or query.difference < check.strangers.threshold(rate):
+    if query.is_across_angles or query.difference < check.strangers.threshold(rate / CAUTION):
         return Verdict("match", threshold)
     return undecided("the outlines differ, so the likeness could be the camera's")
 
 
 def _twin_warnings(crowd: Crowd, rates: CrowdRates) -> tuple[str, ...]:
-    groups, sizes = np.unique(rates.twins, return_counts=True)
     warnings = []
-    for group in groups[sizes > 1]:
+    for group in np.flatnonzero(np.bincount(rates.twins) > 1):
         people = np.flatnonzero(rates.twins == group)
         names = [f"'{crowd.names[at]}'" for at in people if at < len(crowd.names)]
         if names:

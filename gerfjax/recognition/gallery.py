@@ -1,5 +1,6 @@
 """The people to recognise, with their walks and the model, in one file."""
 
+import collections
 import contextlib
 import dataclasses
 import itertools
@@ -41,6 +42,28 @@ class Roster(NamedTuple):
     crowd: Crowd
 
 
+class Names(NamedTuple):
+    """Who is enrolled, kept between enrolments so that each need not read everyone again."""
+
+    revision: str
+    walks: collections.Counter[str]
+    spellings: dict[str, str]  # by the folded name
+
+    @classmethod
+    def of(cls, subjects: list[str]) -> "Names":
+        """From whose each walk is."""
+        return cls("", collections.Counter(subjects), {folded_name(one): one for one in subjects})
+
+    def check_spelling(self, name: str) -> None:
+        """Stops if a new name is another's but for case or spacing."""
+        spelt = self.spellings.setdefault(folded_name(name), name)
+        require(
+            name == spelt or name in self.walks,
+            f"'{name}' and '{spelt}' differ only in case or spacing. For one person, write "
+            f"'{spelt}'; for two, give names that are further apart.",
+        )
+
+
 class Gallery:
     """The people to recognise, with their walks and the model, in one file.
 
@@ -71,6 +94,7 @@ class Gallery:
         self.path = Path(path).expanduser()
         self._wanted = model_file.load_model(model) if isinstance(model, str | Path) else model
         self._loaded: tuple[str, Recogniser] | None = None
+        self._names: Names | None = None
         self._roster: Roster | None = None
         self._taught: tuple[Crowd, Recogniser] | None = None
         self._rates: tuple[str, Cohort | None, Crowd, CrowdRates | None] | None = None
@@ -98,13 +122,16 @@ class Gallery:
         """Adds pairs of a name and an aligned walk in one transaction."""
         with database.transaction(self.path, write=True, create=True) as connection:
             recogniser = self._model(connection, self._wanted)
-            added = self._embed(connection, recogniser, self._insert(connection, recogniser, walks))
-            if added:
+            known, self._names = self._names, None  # until this is sure to be kept
+            if known is None or known.revision != database.state(connection)[0]:
+                known = Names.of(database.subjects(connection))
+            new = _insert(connection, recogniser, walks, known)
+            if added := self._embed(connection, recogniser, new):
                 database.new_revision(connection)
-            if not self._wanted and (
-                better := successor(recogniser, database.subjects(connection))
-            ):
+            if not self._wanted and (better := successor(recogniser, known.walks.values())):
                 self._model(connection, better)
+            revision = database.state(connection)[0]
+        self._names = known._replace(revision=revision)
         return added
 
     def remove(self, subject: str) -> int:
@@ -180,7 +207,9 @@ class Gallery:
     def _model(self, connection: Connection, wanted: Recogniser | None) -> Recogniser:
         """Within a write: installs the wanted or default model, and embeds stored walks for it."""
         _, stored, embedded_by = database.state(connection)
-        if new := wanted or (None if stored else default_recogniser()):
+        new = wanted or (None if stored else default_recogniser())
+        is_installed = self._loaded and self._loaded[0] == stored and self._loaded[1] is new
+        if new and not is_installed:
             data = model_file.to_bytes(new)
             self._loaded = model_file.identity(data), new
             if self._loaded[0] != stored:
@@ -196,26 +225,6 @@ class Gallery:
             connection.execute("UPDATE state SET embedded_by = ?", (gerfjax.__version__,))
             database.new_revision(connection)
         return recogniser
-
-    def _insert(
-        self, connection: Connection, recogniser: Recogniser, walks: Iterable[tuple[str, Walk]]
-    ) -> Iterator[tuple[int, str, Walk]]:
-        names = set(database.subjects(connection))
-        spellings = {folded_name(name): name for name in names}
-        for name, walk in walks:
-            name, query = clean_name(name), "SELECT subject FROM walks WHERE digest = ?"
-            spelt = spellings.setdefault(folded_name(name), name)
-            require(
-                name == spelt or name in names,
-                f"'{name}' and '{spelt}' differ only in case or spacing. For one person, write "
-                f"'{spelt}'; for two, give names that are further apart.",
-            )
-            if known := connection.execute(query, (database.digest_of(walk),)).fetchone():
-                clash = f"A walk given for {name} is enrolled as {known[0]}. Check whose it is."
-                require(known[0] == name, clash)
-                continue
-            walk = _without_pictures(walk, recogniser)
-            yield database.insert_walk(connection, name, walk), name, walk
 
     def _embed(
         self, connection: Connection, recogniser: Recogniser, walks: Iterator[tuple[int, str, Walk]]
@@ -260,7 +269,7 @@ class Gallery:
                 for channel, part in zip(embeddings, row, strict=True):
                     channel[at] = part
         names, numbers = np.unique(np.array(subjects, object), return_inverse=True)
-        labels = {"subject": numbers, OUTLINES: embeddings.pop()}
+        labels = recogniser.labels(numbers, embeddings.pop())
         crowd = Crowd(names.tolist(), Table(labels, jax.tree.unflatten(structure, embeddings)))
         self._roster = Roster(revision, recogniser, crowd)
         return self._roster
@@ -302,6 +311,21 @@ class Gallery:
             insert = "INSERT INTO derived SELECT ?, ? FROM state WHERE revision = ?"
             self._if_writable(lambda file: file.execute(insert, (key, data, roster.revision)))
         return rates
+
+
+def _insert(
+    connection: Connection, recogniser: Recogniser, walks: Iterable[tuple[str, Walk]], names: Names
+) -> Iterator[tuple[int, str, Walk]]:
+    for name, walk in walks:
+        name, query = clean_name(name), "SELECT subject FROM walks WHERE digest = ?"
+        names.check_spelling(name)
+        if known := connection.execute(query, (database.digest_of(walk),)).fetchone():
+            clash = f"A walk given for {name} is enrolled as {known[0]}. Check whose it is."
+            require(known[0] == name, clash)
+            continue
+        names.walks[name] += 1
+        walk = _without_pictures(walk, recogniser)
+        yield database.insert_walk(connection, name, walk), name, walk
 
 
 def _arrays_of(embedded: Table) -> list[np.ndarray]:

@@ -22,12 +22,13 @@ from gerfjax.reading.single import single_leaf
 from gerfjax.reading.stacks import array_clip
 from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import DEFAULT_RATE, Calibration, percent
-from gerfjax.recognition.camera import OUTLINE, CameraCheck
+from gerfjax.recognition.camera import OUTLINE, CameraCheck, Outlines
 from gerfjax.recognition.provenance import Provenance
 from gerfjax.runtime.store import Store
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 
 OUTLINES = "whitened outlines"  # the column that the checks on the camera read
+ANGLES, AT_A_TIME = "judged angles", 1024  # the column of each walk's angle; walks to judge
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,11 +76,17 @@ class Recogniser:
             for feature, store in stores.items():
                 store[row] = template_of(feature, walk)
         outlines = stores[OUTLINE][:]
-        labels = {
-            "subject": np.arange(len(walks)) if subjects is None else np.asarray(subjects),
-            OUTLINES: self.camera.whitening.apply(outlines) if self.camera else outlines,
-        }
+        outlines = self.camera.whitening.apply(outlines) if self.camera else outlines
+        labels = self.labels(np.arange(len(walks)) if subjects is None else subjects, outlines)
         return scoring.in_memory(scoring.embedded(self.model, Table(labels, stores)))
+
+    def labels(self, subjects: Any, outlines: Outlines) -> dict[str, np.ndarray]:
+        """The columns of a table of embeddings, from its walks' whitened outlines."""
+        labels = {"subject": np.asarray(subjects), OUTLINES: outlines}
+        if self.angles:
+            parts = np.split(outlines, range(AT_A_TIME, len(outlines), AT_A_TIME))
+            labels[ANGLES] = np.concatenate([*map(self.angles.of, parts)])
+        return labels
 
     @functools.cached_property
     def _crowd(self) -> Table | None:
@@ -93,7 +100,7 @@ class Recogniser:
             distances = scoring.distances(self.model, probes, gallery)
             if self.angles is None:
                 return distances
-            down, across = (self.angles.of(side.labels[OUTLINES]) for side in (probes, gallery))
+            down, across = probes.labels[ANGLES], gallery.labels[ANGLES]
             return self.angles.evened(distances, down[:, None], across)
         blocks = scoring.score(self.model, probes, [gallery], self._crowd)
         both = np.concatenate([*map(np.hstack, blocks)])

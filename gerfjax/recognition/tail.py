@@ -1,10 +1,10 @@
 """How often two different people come within a threshold of each other, from a sample of pairs."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 POINTS = 1024  # kept of a large sample, most of them among its lowest scores
 CAPPED = 0.1  # of the fitted pairs
@@ -22,16 +22,30 @@ class Tail(NamedTuple):
     depth: Float[np.ndarray, ""]  # and how far below on average
 
     @classmethod
-    def of(cls, rising: Float[np.ndarray, " samples"], pairs: float, people: int) -> "Tail":
-        """From sorted scores. The fit takes as many pairs as there are people."""
-        fitted = min(people, pairs / 2)
+    def of(
+        cls,
+        rising: Float[np.ndarray, " samples"],
+        pairs: float,
+        people: int,
+        counts: Int[np.ndarray, " samples"] | None = None,
+    ) -> "Tail":
+        """From sorted scores, which may each stand for several that are no lower.
+
+        The fit takes as many pairs as there are people.
+        """
+        ends = np.arange(1, len(rising) + 1) if counts is None else np.cumsum(counts)
+        total, fitted = int(ends[-1]), min(people, pairs / 2)
+
+        def at(ranks: Any) -> Any:
+            return rising[np.searchsorted(ends, ranks, "right")]
+
         # The lowest few count as no lower than the next, so that no one pair sets a threshold.
         capped = min(max(CAPPED * fitted, 1), fitted / 2)
-        floor, last = math.ceil(len(rising) * capped / pairs), int(len(rising) * fitted / pairs)
-        start = rising[last]
-        depth = np.sum(start - np.maximum(rising[:last], rising[floor])) / max(last - floor, 1)
-        kept = np.unique(np.geomspace(1, len(rising), POINTS).astype(int)) - 1
-        fields = rising[kept], kept / len(rising), pairs, start, fitted, depth
+        floor, last = math.ceil(total * capped / pairs), int(total * fitted / pairs)
+        start = at(last)
+        depth = np.sum(start - np.maximum(at(np.arange(last)), at(floor))) / max(last - floor, 1)
+        kept = np.unique(np.geomspace(1, total, POINTS).astype(int)) - 1
+        fields = at(kept), kept / total, pairs, start, fitted, depth
         return cls(*(np.asarray(field, float) for field in fields))
 
     @property

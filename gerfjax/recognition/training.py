@@ -1,8 +1,8 @@
 """Fitting a recogniser, and calibrating it on subjects that each trial model did not see."""
 
-import collections
 import functools
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from gerfjax.core.notes import log_notes
 from gerfjax.core.progress import track
 from gerfjax.core.recipe import parse_method, parse_methods
 from gerfjax.core.table import Table, numbered_labels
-from gerfjax.data.loading import describe_source, published_name, training_recordings
+from gerfjax.data.loading import describe_training, published_name, training_recordings
 from gerfjax.files import new_file
 from gerfjax.metrics import views
 from gerfjax.pipeline import resuming
@@ -87,7 +87,7 @@ def fit(
     if out and parsed.trains:
         checkpoints = resuming.open_checkpoints(out.with_name(f".{out.name}.unfinished"), code)
     tuned, _ = tune(parsed, training, resolved.seed, grid, checkpoints)
-    source = f"{describe_source(resolved)} ({training.walk_count} walks of {people} subjects)"
+    source = describe_training(resolved, training.subjects)
     model = fit_method(tuned, training, resolved.seed, checkpoints)
     camera, rates, angles = _camera_check(training), None, None
     if not (tuned.votes or tuned.adapts):
@@ -118,14 +118,14 @@ def default_recogniser() -> Recogniser:
     return _without_data("untrained")
 
 
-def successor(recogniser: Recogniser, subjects: list[str]) -> Recogniser | None:
-    """What replaces the default, once a gallery with these walks can learn from its own people."""
+def successor(recogniser: Recogniser, walks: Iterable[int]) -> Recogniser | None:
+    """What replaces the default, once people with so many walks each can teach their gallery."""
     is_default = (recogniser.source, recogniser.model.method) == (
         DEFAULT_SOURCE,
         parse_method("untrained"),
     )
-    teachers = sum(walks > 1 for walks in collections.Counter(subjects).values())
-    return _without_data("self_taught") if is_default and teachers >= MIN_TEACHERS else None
+    can_teach = is_default and sum(count > 1 for count in walks) >= MIN_TEACHERS
+    return _without_data("self_taught") if can_teach else None
 
 
 @functools.cache

@@ -1,10 +1,12 @@
 """A column of a table that is worked out on the devices, batch by batch, as it is read."""
 
+import functools
 from typing import Any
 
 import jax
 import numpy as np
 
+from gerfjax.core.arrays import WIDE_VECTORS
 from gerfjax.core.channel import Channel
 from gerfjax.core.errors import require
 from gerfjax.core.table import Frames, read_rows
@@ -15,7 +17,7 @@ CACHE_BYTES = 160 << 20  # of transformed training templates, for each channel i
 FEW = 4  # walks, which go one to a device and are not padded to a batch
 
 
-@jax.jit
+@functools.partial(jax.jit, compiler_options=WIDE_VECTORS)
 def apply_to_batch(channel: Channel, templates: Any) -> Any:
     """A batch of templates after every step of a channel."""
 
@@ -57,7 +59,7 @@ class Computed:
             self._kept[key] = out
         return out
 
-    def _run(self, rows: np.ndarray) -> Any:
+    def _run(self, rows: np.ndarray | slice) -> Any:
         return apply_to_batch(self._channel, devices.spread(read_rows(self._source, rows)))
 
     def _in_batches(self, rows: np.ndarray) -> Any:
@@ -66,7 +68,7 @@ class Computed:
         out = jax.tree.map(lambda one: aligned_empty((len(rows), *one.shape), one.dtype), shapes)
 
         def fill(start: int) -> None:
-            batch = devices.fetch(self._run(np.resize(rows[start : start + size], size)))
+            batch = devices.fetch(self._run(_as_slice(np.resize(rows[start : start + size], size))))
             for whole, part in zip(jax.tree.leaves(out), jax.tree.leaves(batch), strict=True):
                 is_alike = part.shape[1:] == whole.shape[1:]
                 require(is_alike, f"{self._channel} must give every walk one shape in the end.")
@@ -78,6 +80,11 @@ class Computed:
     def shapes(self, row: int) -> Any:
         """The shape and type of each array of one row, without computing it."""
         return _apply_to_one.eval_shape(self._channel, row_shapes(self._source, row))
+
+
+def _as_slice(rows: np.ndarray) -> np.ndarray | slice:
+    """If they are consecutive, since an array then gives them without a copy."""
+    return slice(int(rows[0]), int(rows[-1]) + 1) if (np.diff(rows) == 1).all() else rows
 
 
 def row_shapes(data: Any, row: int) -> Any:

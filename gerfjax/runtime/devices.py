@@ -1,7 +1,7 @@
 """Walks are spread over every device of every host. One device is a mesh of one."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -10,6 +10,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from gerfjax.core import parallel
 from gerfjax.core.errors import require
+from gerfjax.runtime.padding import aligned, round_up
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,13 +48,18 @@ def walks_per_device() -> int:
     return 32 if on_cpu() else 256
 
 
+def filled_up(values: Sequence[Any] | np.ndarray) -> np.ndarray:
+    """With repeats at the end, so that each device gets as many."""
+    return np.resize(values, round_up(len(values), mesh().size))
+
+
 def _place(tree: Any, spec: PartitionSpec) -> Any:
     sharding = NamedSharding(mesh(), spec)
 
     def place(leaf: Any) -> jax.Array:
         if getattr(leaf, "sharding", None) == sharding:
             return leaf
-        array = fetch(leaf)
+        array = aligned(fetch(leaf))
         return jax.make_array_from_callback(array.shape, sharding, array.__getitem__)
 
     return jax.tree.map(place, tree)

@@ -7,6 +7,7 @@ import numpy as np
 
 SHORTEST = 64  # frames
 ALIGNMENT = 64  # bytes
+LARGE = 4 << 20  # bytes, from which NumPy asks for huge pages
 
 
 def round_up(count: int, multiple: int) -> int:
@@ -22,8 +23,8 @@ def shared_length(frames: int) -> int:
 def padded(array: np.ndarray, length: int, axis: int = 0) -> np.ndarray:
     """With zeros at the end of an axis, up to `length`."""
     out = aligned_empty((*array.shape[:axis], length, *array.shape[axis + 1 :]), array.dtype)
-    filled, rest = np.split(out, [array.shape[axis]], axis)
-    filled[...], rest[...] = array, 0
+    along, filled = out.swapaxes(0, axis), array.shape[axis]
+    along[:filled], along[filled:] = array.swapaxes(0, axis), 0
     return out
 
 
@@ -33,3 +34,9 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray
     buffer = np.empty(size + ALIGNMENT, np.uint8)
     start = -buffer.ctypes.data % ALIGNMENT
     return buffer[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A large array as JAX takes it. Its own copy, to small pages, is four times as slow."""
+    is_ready = array.flags.c_contiguous and array.ctypes.data % ALIGNMENT == 0
+    return array if is_ready or array.nbytes < LARGE else padded(array, len(array))

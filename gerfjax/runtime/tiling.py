@@ -1,6 +1,6 @@
 """Comparing many probes with a large gallery, a block and a tile at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -11,10 +11,9 @@ from gerfjax.core.channel import Channel
 from gerfjax.core.table import Table, read_rows
 from gerfjax.runtime import devices
 from gerfjax.runtime.computed import row_shapes
-from gerfjax.runtime.padding import round_up
 
 BLOCK_BYTES = 256 << 20  # of scores, or of probe embeddings, in memory for one channel
-TILE_BYTES = 64 << 20  # of gallery embeddings in one comparison
+TILE_BYTES = 24 << 20  # of gallery embeddings at a time. Past 32 MB, malloc reuses no memory.
 TILE_WALKS = 4096
 
 
@@ -32,19 +31,20 @@ def blocks(probes: Table, gallery_walks: int) -> list[Table]:
     return [probes.take(slice(at, at + size)) for at in range(0, probes.walk_count, size)]
 
 
-def tiles(gallery: Table) -> Iterator[Any]:
-    """A gallery's embeddings, so many whole batches at a time."""
+def tiles(gallery: Table) -> list[Table]:
+    """An embedded gallery, so many whole batches at a time."""
+    batch = devices.mesh().size * devices.walks_per_device()
     walks = min(TILE_BYTES // _row_bytes(gallery, gallery.data), TILE_WALKS)
-    size = round_up(walks + 1, devices.mesh().size * devices.walks_per_device())
-    return (gallery.take(slice(at, at + size)).read() for at in range(0, gallery.walk_count, size))
+    size = max(walks // batch, 1) * batch
+    return [gallery.take(slice(at, at + size)) for at in range(0, gallery.walk_count, size)]
 
 
 def spread_probes(probes: Table) -> Any:
     """Their embeddings over the devices, with repeats to give each device as many."""
-    embeddings, count = probes.read(), round_up(probes.walk_count, devices.mesh().size)
-    if count > probes.walk_count:
-        embeddings = read_rows(embeddings, np.arange(count) % probes.walk_count)
-    return devices.spread(embeddings)
+    embeddings, rows = probes.read(), devices.filled_up(np.arange(probes.walk_count))
+    return devices.spread(
+        read_rows(embeddings, rows) if len(rows) > probes.walk_count else embeddings
+    )
 
 
 @jax.jit
@@ -56,9 +56,12 @@ def compare_tile(metric: Channel, probes: Any, tile: Any) -> jax.Array:
 
 
 def compare(
-    metric: Channel, probes: Any, count: int, tiles: Iterable[Any]
+    metric: Channel, probes: Any, count: int, tiles: Sequence[Table]
 ) -> Float[np.ndarray, "probes gallery"]:
     """From the first `count` of the spread probes to each tile in turn."""
     metric = devices.replicate(metric)
-    parts = (compare_tile(metric, probes, devices.replicate(tile)) for tile in tiles)
-    return np.concatenate([devices.fetch(part)[:count] for part in parts], 1)
+
+    def to(tile: Table) -> np.ndarray:
+        return devices.fetch(compare_tile(metric, probes, devices.replicate(tile.read())))[:count]
+
+    return np.concatenate([*devices.map_programs(to, tiles)], 1)

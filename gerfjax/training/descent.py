@@ -67,7 +67,7 @@ def train(network: "Network", weights: Any, batches: Batches, key: Array) -> Tra
 def _held_out(batches: Batches, sampler: sampling.Sampler) -> tuple[Any, Array] | None:
     if not len(sampler.held_out):
         return None
-    rows = batches.rows[sampling.for_every_device(sampler.held_out)]
+    rows = batches.rows[devices.filled_up(sampler.held_out)]
     return devices.spread(read_rows(batches.data, rows)), batches.subjects[sampler.held_out]
 
 

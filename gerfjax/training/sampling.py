@@ -10,7 +10,6 @@ from jaxtyping import Float, Int
 from gerfjax.core.table import Frames, read_rows
 from gerfjax.core.walk import Rows
 from gerfjax.runtime import devices
-from gerfjax.runtime.padding import round_up
 from gerfjax.training.batches import Batches
 
 FEWEST_TO_SPARE = 8  # subjects with two walks, before any are held out
@@ -53,11 +52,6 @@ class Sampler(NamedTuple):
         return Draw(rows, chosen.repeat(walks).astype(np.int32), rng.random(len(rows)))
 
 
-def for_every_device(values: Sequence[Any] | np.ndarray) -> np.ndarray:
-    """Filled up by repeats, so that each device gets as many."""
-    return np.resize(values, round_up(len(values), devices.mesh().size))
-
-
 def crops(
     batches: Batches,
     walks: Sequence[int] | Rows,
@@ -66,7 +60,7 @@ def crops(
     starts: Sequence[float] | np.ndarray,
 ) -> Any:
     """Those walks' templates, with any `Frames` cut to one length. A short walk goes round."""
-    rows, shares = batches.rows[for_every_device(walks)], for_every_device(starts)
+    rows, shares = batches.rows[devices.filled_up(walks)], devices.filled_up(starts)
 
     def is_frames(node: Any) -> bool:
         return isinstance(node, Frames)

@@ -18,7 +18,7 @@ import numpy as np
 from einops import rearrange
 from jaxtyping import Float
 
-from gerfjax.core.arrays import Array, root
+from gerfjax.core.arrays import Array, Image, root
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_transform
 
@@ -50,56 +50,61 @@ class Gabor:
         """
         chex.assert_rank(image, {2, 3})
         if image.ndim == 3:
-            return jnp.concatenate(jax.vmap(self.transform, (None, 0))(state, image))
-        height, width = image.shape
-        padded = jnp.pad(image, ((self.window // 2,) * 2, (0, 0)))
-        tops = range(self.window)
-        patches = jnp.stack([padded[top : top + height : self.stride] for top in tops])
+            return jax.lax.collapse(
+                jax.lax.map(lambda one: self.transform(state, one), image), 0, 2
+            )
+        rows, columns = (-(-size // self.stride) for size in image.shape)
+        angles = math.pi * np.arange(self.orientations // 2 + 1) / self.orientations
+        # A cosine and a sine part for each angle up to upright, which has no sine along the rows.
+        along = rearrange(self._taps(np.cos(angles)), "s angle part t -> s (angle part) t")[:, :-1]
+        down = self._taps(np.sin(angles)).repeat(2, 1)[:, :-1]
+        patches = self._patches(image)
+        by_row = along.reshape(-1, self.window) @ patches.reshape(self.window, -1)
+        per_phase = patches.shape[1] // self.stride
 
-        def products(angles: np.ndarray, down_parts: int, across_parts: int) -> Array:
-            """Cosine and sine parts, first down the columns and then along the rows."""
-            down = self._taps(np.sin(angles))[:, :down_parts].reshape(-1, self.window)
-            across = self._bands(np.cos(angles), width)[:, :, :across_parts]
-            columns = jnp.matmul(down, patches.reshape(self.window, -1))
-            by_filter = columns.reshape(len(across), -1, width)
-            both = by_filter @ across.reshape(len(across), width, -1)
-            pattern = "(scale angle) (down y) (across x) -> down across scale y angle x"
-            return rearrange(both, pattern, scale=self.scales, down=down_parts, across=across_parts)
+        # With each tap a plain slice, XLA makes this one pass at the processor's full width.
+        def filter_down(taps: Float[Array, "filters window"]) -> Array:
+            tops = (at % self.stride * per_phase + at // self.stride for at in range(self.window))
+            shifted = (by_row[:, top * columns : (top + rows) * columns] for top in tops)
+            return sum((taps[:, at, None] * one for at, one in enumerate(shifted)), jnp.zeros(()))
 
-        def magnitude(real: Array, imaginary: Array) -> Array:
-            return root(real**2 + imaginary**2)
-
-        # Along and across the rows, one factor has no sine part.
-        level = magnitude(*products(np.zeros(1), 1, 2)[0])
-        upright = magnitude(*products(np.full(1, math.pi / 2), 2, 1)[:, 0])
-        if self.orientations == 2:
-            return jnp.concatenate([level, upright], 2)
-        oblique = math.pi * np.arange(1, self.orientations // 2) / self.orientations
-        (cos_cos, cos_sin), (sin_cos, sin_sin) = products(oblique, 2, 2)
-        rising = magnitude(cos_cos - sin_sin, sin_cos + cos_sin)
-        falling = magnitude(cos_cos + sin_sin, sin_cos - cos_sin)
-        return jnp.concatenate([level, rising, upright, falling[:, :, ::-1]], 2)
+        both = jax.lax.map(filter_down, rearrange(down, "s f part t -> part (s f) t"))
+        cos, sin = rearrange(both, "part (s f) (y x) -> part s y f x", s=self.scales, y=rows)
+        cos_cos, cos_sin = cos[:, :, :-1:2], cos[:, :, 1::2]
+        sin_cos, sin_sin = sin[:, :, :-1:2], sin[:, :, 1::2]
+        rising = _magnitude(cos_cos - sin_sin, sin_cos + cos_sin)
+        upright = _magnitude(cos[:, :, -1:], sin[:, :, -1:])
+        falling = _magnitude(cos_cos + sin_sin, sin_cos - cos_sin)
+        return jnp.concatenate([rising, upright, falling[:, :, :0:-1]], 2)
 
     def picture(self, bank: Float[Array, "scales rows orientations columns"]) -> Array:
         """The responses as a mosaic, with scales down and orientations across."""
         return rearrange(bank, "scale y angle x -> (scale y) (angle x)")
 
+    def _patches(self, image: Image) -> Float[Array, "window padded_rows columns"]:
+        """What each tap along a row sees. Rows that are a stride apart come together."""
+        reach, stride = self.window // 2, self.stride
+        rows, columns = (-(-size // stride) for size in image.shape)
+        spare = -(-2 * reach // stride)
+        sides = zip((rows, columns), image.shape, strict=True)
+        padded = jnp.pad(image, [(reach, stride * (n + spare) - size - reach) for n, size in sides])
+        phases = rearrange(
+            padded, "(y down) (x across) -> across (down y) x", down=stride, across=stride
+        )
+        taps = range(self.window)
+        return jnp.stack([phases[at % stride, :, at // stride :][:, :columns] for at in taps])
+
     def _taps(
         self, directions: Float[np.ndarray, " angles"]
-    ) -> Float[np.ndarray, "filters 2 window"]:
-        """The cosine and sine parts along one axis, for each scale and then each angle."""
+    ) -> Float[np.ndarray, "scales angles 2 window"]:
+        """The cosine and sine parts along one axis."""
         wave = self.frequency * math.pi / math.sqrt(2) ** np.arange(self.scales)[:, None, None]
         offsets = np.arange(self.window) - self.window // 2
         narrowness = wave / (self.sigma * math.pi)
         envelope = narrowness * np.exp(-((narrowness * offsets) ** 2) / 2)
         taps = envelope * np.exp(1j * wave * directions[:, None] * offsets)
-        taps = rearrange(taps, "scale angle tap -> (scale angle) tap")
-        return np.stack([taps.real, taps.imag], 1).astype(np.float32)
+        return np.stack([taps.real, taps.imag], 2).astype(np.float32)
 
-    def _bands(
-        self, directions: Float[np.ndarray, " angles"], width: int
-    ) -> Float[np.ndarray, "filters width 2 columns"]:
-        """The same taps as banded matrices that filter and subsample a row."""
-        tap = np.arange(width)[:, None] - np.arange(0, width, self.stride) + self.window // 2
-        bands = self._taps(directions)[..., np.clip(tap, 0, self.window - 1)]
-        return (bands * ((tap >= 0) & (tap < self.window))).transpose(0, 2, 1, 3)
+
+def _magnitude(real: Array, imaginary: Array) -> Array:
+    return root(real**2 + imaginary**2)
