@@ -5,6 +5,7 @@ import pytest
 
 import gerfjax
 from experiments.benchmark import baseline, peers
+from gerfjax.features.edges import edges
 from gerfjax.features.two_point import TwoPointGait, statistics_of_flow
 from tests import support
 
@@ -46,3 +47,12 @@ def test_the_two_point_peers_do_the_same_job(peer):
     ours = statistics_of_flow(TwoPointGait(), flow, peers.deposit(30, 16, peers.PERIOD))
     twice = np.sqrt(1 + np.not_equal(*np.triu_indices(4)))[:, None, None]
     assert support.relative_error(ours, twice * peer(flow)) < 1e-4
+
+
+def test_the_edges_peer_does_the_same_job():
+    frames = gerfjax.align(support.clip(0), (64, 44)).frames
+    frames = np.maximum(frames, frames[:, :, ::-1])  # which needs no centring
+    ours = edges(gerfjax.Walk(frames, np.arange(len(frames))))
+    theirs = peers.edges(frames)
+    in_our_order = np.r_[np.arange(16).reshape(2, 8).T.ravel(), 16, 17]
+    assert support.relative_error(ours ** (1 / 0.35), theirs[in_our_order] ** (1 / 0.35)) < 1e-2

@@ -120,7 +120,7 @@ def _bells(pixels: int, samples: int, blur: float) -> ndarray:
     return np.array([bell, bell * apart / blur, bell * (apart**2 - 1) / blur**2], np.float32)
 
 
-DOWN, ACROSS, POOLING = _bells(64, 32, 0.55) / 255, _bells(44, 22, 0.55), _bells(22, 8, 0.55)[0]
+DOWN, ACROSS, POOLING = _bells(64, 32, 0.55) / 255, _bells(44, 22, 0.55), _bells(22, 8, 6 / 11)[0]
 WIDTHS = 0.5 + 0.75 * np.arange(16, dtype=np.float32)[:, None, None]
 
 
@@ -138,7 +138,9 @@ def edges(frames: ndarray) -> ndarray:
     signed += [change * x, change * y, curvature * x * x, curvature * y * y]
     net, gross = np.array([(one.mean(0), np.abs(one).mean(0)) for one in signed]).swapaxes(0, 1)
     maps = np.concatenate([gross + net, gross - net]) @ POOLING.T / 2
-    widths = np.exp(-np.minimum((body.sum(2) - WIDTHS) ** 2 / 0.72, 50)).mean(1).reshape(2, 8, 32)
+    widths = (
+        np.exp(-np.minimum((body[:-1].sum(2) - WIDTHS) ** 2 / 0.72, 50)).mean(1).reshape(2, 8, 32)
+    )
     return np.maximum(np.concatenate([maps, 0.2 * widths.swapaxes(1, 2)]), 0) ** 0.35
 
 

@@ -11,6 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gerfjax.core.walk import Numbers, Picture, Pictures, Size
 from gerfjax.preprocessing.heading import feet_head_right
 
+CENTRED = 0.125  # pixels. Moving frames by less would only blur them.
+
 
 class Placed(NamedTuple):
     """Where the body is in each image, in pixels from its top left corner."""
@@ -50,6 +52,8 @@ def _shift(
     columns: int,
 ) -> Pictures:
     """`warp` for frames at the right height already, all at once and several times quicker."""
+    if frames.shape[2] == columns and np.abs(lefts).max() < CENTRED:
+        return frames.copy()
     whole, part = np.divmod(np.rint(256 * lefts).astype(int), 256)
     before, after = max(-whole.min(), 0), max(whole.max() + columns + 1 - frames.shape[2], 0)
     if before or after:

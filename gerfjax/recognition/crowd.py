@@ -194,7 +194,8 @@ def _ranks(people: int) -> Int[np.ndarray, " ranks"]:
     """Every one among the nearest, and ever fewer after, so that a large crowd fits in memory."""
     steps = np.arange(np.log(max(people / EXACT_RANKS, 1)) / np.log(RANK_STEP))
     thinned = (EXACT_RANKS * RANK_STEP**steps).astype(int)
-    return np.r_[np.arange(min(people, EXACT_RANKS)), thinned[thinned < people]]
+    last = people - 1  # the walk's own person, for whom nobody may stand
+    return np.r_[np.arange(min(last, EXACT_RANKS)), thinned[thinned < last], last]
 
 
 def _nearest_pairs(

@@ -81,7 +81,7 @@ class Gabor:
         """The responses as a mosaic, with scales down and orientations across."""
         return rearrange(bank, "scale y angle x -> (scale y) (angle x)")
 
-    def _patches(self, image: Image) -> Float[Array, "window padded_rows columns"]:
+    def _patches(self, image: Image) -> Float[Array, "window padded_rows samples"]:
         """What each tap along a row sees. Rows that are a stride apart come together."""
         reach, stride = self.window // 2, self.stride
         rows, columns = (-(-size // stride) for size in image.shape)

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 import scipy.linalg
@@ -7,8 +8,10 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import gerfjax
+from gerfjax.metrics.strips import sharpened_cosines
 from gerfjax.metrics.two_point import learn_weights
 from gerfjax.training import linear
+from tests import support
 from tests.support import relative_error
 
 
@@ -195,3 +198,14 @@ def test_geinet_learns_its_training_subjects(geis):
         return distances[~same].mean() / distances[same].mean()
 
     assert separation(80) > 1.15 * separation(1)
+
+
+@pytest.mark.parametrize("size", [7, 12, 128])
+def test_one_probe_has_the_cosines_that_it_has_among_many(size):
+    rng = np.random.default_rng(0)
+    probes, gallery = rng.standard_normal((2, 5, 3, size), np.float32)
+    weights, cosines = rng.random(3, np.float32), np.einsum("pkd,gkd->pgk", probes, gallery)
+    expected = (np.sign(cosines) * np.abs(cosines.astype(float)) ** 1.5) @ weights
+    for count in (1, 5):
+        found = sharpened_cosines(*jax.device_put((probes[:count], gallery, weights)), 1.5)
+        assert support.relative_error(found, expected[:count]) < 1e-5

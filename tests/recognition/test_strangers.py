@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gerfjax
-from gerfjax.recognition import database
+from gerfjax.recognition import crowd, database
 from gerfjax.recognition.tail import Tail
 from tests import support
 
@@ -74,9 +74,9 @@ def test_a_cohort_from_that_camera_settles_it(enrolled, model):
 
 @pytest.mark.parametrize("others", ["cohort", "gallery"])
 def test_people_from_one_camera_set_no_threshold_for_another(enrolled, others):
-    crowd = [(n, usual(n)) for n in range(40, 60)]
-    gallery = enrolled((0, elsewhere(0)), *(crowd if others == "gallery" else ()))
-    cohort = gerfjax.Cohort([walk for _, walk in crowd]) if others == "cohort" else None
+    many = [(n, usual(n)) for n in range(40, 60)]
+    gallery = enrolled((0, elsewhere(0)), *(many if others == "gallery" else ()))
+    cohort = gerfjax.Cohort([walk for _, walk in many]) if others == "cohort" else None
     assert not any(named(gallery, map(elsewhere, range(1, 30)), cohort=cohort))
 
 
@@ -166,3 +166,22 @@ def test_the_command_line_gives_the_decision(enrolled, run, tree, tmp_path):
     )
     assert answer("verify", "--subject=0")["match"] is False
     assert answer("verify", "--subject=0", "--cohort=others")["match"] is True
+
+
+def test_a_large_crowds_thinned_ranks_keep_its_threshold_and_understate_no_rate(model, monkeypatch):
+    people = crowd.Crowd([*map(str, range(60))], model.embed([*map(usual, range(60))]))
+    whole = crowd.measure(model, people).tail
+    for name, value in (("EXACT_RANKS", 16), ("RANK_STEP", 1.2), ("MOST_DISTANCES", 60 * 30)):
+        monkeypatch.setattr(crowd, name, value)
+    thinned = crowd.measure(model, people).tail
+    assert thinned.threshold(1e-3) == pytest.approx(whole.threshold(1e-3), abs=1e-5)
+    assert thinned.threshold(1e-5) == pytest.approx(whole.threshold(1e-5), abs=1e-5)
+    for score in np.quantile(whole.scores, [0.7, 0.85, 0.95]):
+        assert whole.bound(score) <= thinned.bound(score + 1e-5) <= 1.3 * whole.bound(score)
+
+
+def test_a_sample_of_a_large_crowds_outlines_still_tells_another_camera(enrolled, monkeypatch):
+    monkeypatch.setattr(crowd, "MOST_OUTLINES", 12)
+    gallery = enrolled(*((n, usual(n)) for n in range(40, 60)), (0, elsewhere(0)))
+    assert right(gallery, usual, range(40, 60)) > 0.5
+    assert not any(named(gallery, map(elsewhere, range(1, 12))))

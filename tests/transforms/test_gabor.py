@@ -10,7 +10,12 @@ from tests.support import relative_error
 
 @pytest.mark.parametrize(
     ("options", "shape"),
-    [({}, (32, 22)), ({"orientations": 2, "stride": 3, "window": 9, "sigma": 1}, (17, 13))],
+    [
+        ({}, (32, 22)),
+        ({"stride": 1, "window": 5}, (9, 8)),
+        ({"stride": 4, "window": 3}, (12, 9)),
+        ({"orientations": 2, "stride": 3, "window": 9, "sigma": 1}, (17, 13)),
+    ],
 )
 def test_the_bank_is_two_dimensional_convolution(options, shape):
     bank, image = Gabor(**options), np.random.default_rng(0).random(shape)
