@@ -47,7 +47,10 @@ def fill_gallery(manifest: str, path: str, people: str) -> float:
         gerfjax.Gallery(path, model),
         _made_up_people(found["templates"][601::2], int(people)),
     )
-    return seconds(lambda: gallery.enroll_walks(walks))
+    batches = range(0, int(people), 1000)
+    return sum(
+        seconds(lambda: gallery.enroll_walks(itertools.islice(walks, 1000))) for _ in batches
+    )
 
 
 def time_queries(path: str, probe: str, people: str) -> tuple[float, float]:

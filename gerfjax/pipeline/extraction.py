@@ -76,6 +76,14 @@ def template_of(feature: Step, walk: Walk) -> Any:
     return _finished(feature, _started(feature, walk))
 
 
+def templates_of(feature: Step, walks: Sequence[Walk]) -> Store:
+    """Of a few walks in memory. All are begun before any is waited for."""
+    store = Store(len(walks))
+    for row, started in enumerate([_started(feature, walk) for walk in walks]):
+        store[row] = _finished(feature, started)
+    return store
+
+
 def _started(feature: Step, walk: Walk) -> Any:
     """What the feature returns, which a device may still be working on."""
     with full_precision():

@@ -53,7 +53,7 @@ def differences(
     """The `novelty` of the difference between each two outlines."""
     total = np.zeros((len(first), len(second)), np.float32)
     for ours, theirs in zip(first.swapaxes(0, 1), second.swapaxes(0, 1), strict=True):
-        squares = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
+        squares = np.vecdot(ours, ours)[:, None] + np.vecdot(theirs, theirs) - 2 * ours @ theirs.T
         total += np.log(np.maximum(squares, 0) + 1e-6)
     return total / STRIPS
 
@@ -93,9 +93,12 @@ class CameraCheck(NamedTuple):
 
     def faced(self, walk: Walk) -> Walk:
         """A ready GEI, mirrored if it is then clearly more like the training walks."""
-        mirrored = dataclasses.replace(walk, frames=walk.frames[:, :, ::-1].copy())
-        given, turned = novelty(self.whitening.apply(np.array([outline(walk), outline(mirrored)])))
-        return mirrored if turned < given - CLEARLY else walk
+        strips = outline(walk).reshape(STRIPS, -1, SIZE[1] // 2)
+        both = np.reshape([strips, strips[..., ::-1]], (2, STRIPS, -1))
+        given, turned = novelty(self.whitening.apply(both))
+        if turned < given - CLEARLY:
+            return dataclasses.replace(walk, frames=walk.frames[:, :, ::-1].copy())
+        return walk
 
     @classmethod
     def fit(cls, outlines: Outlines, subjects: np.ndarray) -> "CameraCheck":

@@ -14,7 +14,7 @@ from gerfjax.core.errors import UnusableWalkError
 from gerfjax.core.notes import log_notes
 from gerfjax.core.table import Table
 from gerfjax.core.walk import Clip, Label, Recording, Size, Walk
-from gerfjax.pipeline.extraction import load_walk, template_of
+from gerfjax.pipeline.extraction import load_walk, templates_of
 from gerfjax.pipeline.fusion import z_normalise
 from gerfjax.pipeline.model import Model
 from gerfjax.reading.leaves import load_leaf
@@ -24,7 +24,6 @@ from gerfjax.recognition.angles import Angles
 from gerfjax.recognition.calibration import DEFAULT_RATE, Calibration, percent
 from gerfjax.recognition.camera import OUTLINE, CameraCheck, Outlines
 from gerfjax.recognition.provenance import Provenance
-from gerfjax.runtime.store import Store
 from gerfjax.settings import DEFAULT_FPS, DEFAULT_SIZE
 
 OUTLINES = "whitened outlines"  # the column that the checks on the camera read
@@ -69,12 +68,10 @@ class Recogniser:
 
     def embed(self, walks: Sequence[Walk], subjects: Any = None) -> Table:
         """A table with a column of embeddings for each of the model's paths, and `OUTLINES`."""
-        stores = {feature: Store(len(walks)) for feature in (*self.model.method.features, OUTLINE)}
-        for row, walk in enumerate(walks):
-            walk = walk.at_size(self.size)
-            walk = self.camera.faced(walk) if self.camera and walk.averaged else walk
-            for feature, store in stores.items():
-                store[row] = template_of(feature, walk)
+        sized = [walk.at_size(self.size) for walk in walks]
+        faced = [self.camera.faced(one) if self.camera and one.averaged else one for one in sized]
+        features = (*self.model.method.features, OUTLINE)
+        stores = {feature: templates_of(feature, faced) for feature in features}
         outlines = stores[OUTLINE][:]
         outlines = self.camera.whitening.apply(outlines) if self.camera else outlines
         labels = self.labels(np.arange(len(walks)) if subjects is None else subjects, outlines)
