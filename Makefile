@@ -4,10 +4,14 @@ OLDEST_TESTS ?= tests
 # The tests start many processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lint test test-slow test-oldest install
+.PHONY: demo docs lint test test-slow test-oldest install
 
 demo: install
 	$(BIN)/gerfjax demo
+
+# A broken link or docstring fails it.
+docs: install
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . site
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,8 +15,11 @@ Probes: TypeAlias = Float[Array, "probes ..."]
 Enrolled: TypeAlias = Float[Array, "gallery ..."]
 Distances: TypeAlias = Float[Array, "probes gallery"]
 
-# XLA uses half of a processor's AVX-512 vectors unless told. Only an outermost jit can take this.
-WIDE_VECTORS: Any = {"xla_cpu_prefer_vector_width": 512}
+# For programs that run one to a core. Only an outermost jit can take these.
+ON_ONE_CORE: Any = {
+    "xla_cpu_prefer_vector_width": 512,  # XLA would use half of each AVX-512 vector
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",  # the other cores are busy
+}
 
 
 @jax.custom_jvp

@@ -14,7 +14,7 @@ import numpy as np
 from einops import rearrange
 from jaxtyping import Float, Real
 
-from gerfjax.core.arrays import WIDE_VECTORS, Array
+from gerfjax.core.arrays import ON_ONE_CORE, Array
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_feature
 from gerfjax.core.walk import Walk
@@ -113,7 +113,7 @@ def edges(
     return _finish(sums, (True, motion, curvature, widths))
 
 
-@functools.partial(jax.jit, compiler_options=WIDE_VECTORS)
+@functools.partial(jax.jit, compiler_options=ON_ONE_CORE)
 def _add_chunk(sums: Array, frames: Array, weights: Array) -> Array:
     return sums + edge_sums(frames, weights)
 

@@ -1,7 +1,7 @@
 """A small convolutional network after GEINet (Shiraga et al. 2016), alone or behind SD-GERF."""
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from gerfjax.core.arrays import Array, Image, unit
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
 from gerfjax.training.batches import Batches
+from gerfjax.training.convolution import convolve
 from gerfjax.training.descent import Trained
 from gerfjax.training.network import Network
 from gerfjax.transforms.gerf import SdGerf, respond
@@ -25,8 +26,7 @@ MAX_SHIFT = 2  # pixels
 
 def _convolve(images: Float[jax.Array, "height width inputs"], kernel: jax.Array) -> jax.Array:
     """A valid convolution, rectified and max-pooled by two."""
-    layout = ("NHWC", "HWIO", "NHWC")
-    (out,) = jax.lax.conv_general_dilated(images[None], kernel, (1, 1), "VALID", None, None, layout)
+    (out,) = convolve(images[None], kernel, margin=0)
     out = out[: out.shape[0] // 2 * 2, : out.shape[1] // 2 * 2]
     return jax.nn.relu(rearrange(out, "(y a) (x b) c -> y x (a b) c", a=2, b=2).max(2))
 
@@ -100,6 +100,8 @@ class DeepGerf(GeiNet):
 
     responses: int = 10
     train_responses: bool = True
+
+    walk_by_walk: ClassVar[bool] = True  # with so many inputs, a batch leaves the cache
 
     @property
     def inputs(self) -> int:

@@ -132,9 +132,13 @@ class Strips:
 
     def embed(self, state: Whitening, template: Template) -> Float[Array, "strips size"]:
         """Each strip whitened, at length one."""
-        centred = cut(template, self.strips) - state.mean
-        along_axes = jnp.einsum("kd,krd->kr", centred, state.axes)
-        return unit(centred - jnp.einsum("kr,krd->kd", along_axes, state.axes))
+
+        def whitened(strip: tuple[Array, Array, Array]) -> Array:
+            values, mean, axes = strip
+            return unit(values - mean - (axes @ (values - mean)) @ axes)
+
+        # Strip by strip, the second product finds the axes still in the cache.
+        return jax.lax.map(whitened, (cut(template, self.strips), state.mean, state.axes))
 
     def compare(
         self,

@@ -77,7 +77,7 @@ def decode(data: bytes, most: int | None = None) -> Pages:
 def _plain_png(data: bytes) -> np.ndarray | None:
     """The usual mask, straight from Pillow's decoder. None for any other file, or a damaged one.
 
-    `Image.open` would take twice as long, and keep other threads waiting meanwhile.
+    `Image.open` takes a third longer.
     """
     if not (plain := _PLAIN_PNG.match(data)):
         return None

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from gerfjax.core.arrays import WIDE_VECTORS
+from gerfjax.core.arrays import ON_ONE_CORE
 from gerfjax.core.channel import Channel
 from gerfjax.core.errors import require
 from gerfjax.core.table import Frames, read_rows
@@ -17,7 +17,7 @@ CACHE_BYTES = 160 << 20  # of transformed training templates, for each channel i
 FEW = 4  # walks, which go one to a device and are not padded to a batch
 
 
-@functools.partial(jax.jit, compiler_options=WIDE_VECTORS)
+@functools.partial(jax.jit, compiler_options=ON_ONE_CORE)
 def apply_to_batch(channel: Channel, templates: Any) -> Any:
     """A batch of templates after every step of a channel."""
 

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int
 
-from gerfjax.core.arrays import Array
+from gerfjax.core.arrays import ON_ONE_CORE, Array
 from gerfjax.core.channel import Channel
 from gerfjax.core.progress import track
 from gerfjax.core.step import full_precision
@@ -178,7 +178,7 @@ class Batches(Table):
         return total
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(jax.jit, static_argnums=(0, 1), compiler_options=ON_ONE_CORE)
 def _on_each_batch(structure: Any, static: tuple[Any, ...], batches: Batch, arrays: list) -> Any:
     def on_one_device(batch: Batch, arrays: list) -> Any:
         pairs = zip(arrays, static, strict=True)

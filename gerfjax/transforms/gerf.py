@@ -62,7 +62,7 @@ def respond(
 
         f(G, y) = Σᵢⱼ fᵢⱼ · hat(255 G / level_step − i) · hat(y / row_step − j)
 
-    This is Eq. 7 of Li et al. 2018, with hat(u) = max(0, 1 − |u|). It has a gradient to the
+    This is Eq. 7 of Li et al. 2018, with `hat(u) = max(0, 1 − |u|)`. It has a gradient to the
     controls and to the image.
 
     Args:

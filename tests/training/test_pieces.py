@@ -95,16 +95,19 @@ def test_the_schedules():
     np.testing.assert_allclose(rates("cosine")[1:], falling, rtol=1e-4)
 
 
-def test_the_convolution_and_its_gradients():
+@pytest.mark.parametrize(("side", "margin"), [(3, 1), (4, 0)])
+def test_the_convolution_and_its_gradients(side, margin):
     rng = np.random.default_rng(0)
-    images, kernel = rng.normal(size=(2, 5, 4, 3)), rng.normal(size=(3, 3, 3, 6))
+    images, kernel = rng.normal(size=(2, 5, 4, 3)), rng.normal(size=(side, side, 3, 6))
 
     def literal(images, kernel):
-        padded = np.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0)))
+        padded = np.pad(images, ((0, 0), (margin, margin), (margin, margin), (0, 0)))
         each = [scipy.signal.correlate(padded, kernel[None, ..., at], "valid") for at in range(6)]
         return np.concatenate(each, -1)
 
-    found, pullback = jax.vjp(convolve, images.astype("f"), kernel.astype("f"))
+    found, pullback = jax.vjp(
+        lambda *both: convolve(*both, margin), images.astype("f"), kernel.astype("f")
+    )
     assert support.relative_error(found, literal(images, kernel)) < 1e-5
     slopes, *nudges = (rng.normal(size=one.shape) for one in (found, images, kernel))
     expected = literal(nudges[0], kernel), literal(images, nudges[1])  # it is linear in each
