@@ -99,5 +99,9 @@ class JointIntensity:
 
     def compare(self, state: JointWeights, probes: Probes, gallery: Enrolled) -> Distances:
         """Σ pixel weight · unlikeness of the two grey levels there, as one product."""
-        weighted = state.pixels[:, None] * jnp.matmul(self._shares(probes), state.levels)
-        return jnp.einsum("apl,bpl->ab", weighted, self._shares(gallery))
+        weighted = state.pixels[:, None] * jnp.matmul(self._shares(gallery), state.levels.T)
+
+        def to_gallery(probe: Array) -> Array:
+            return jnp.einsum("pl,bpl->b", self._shares(probe[None])[0], weighted)
+
+        return jax.lax.map(to_gallery, probes, batch_size=128)  # shares are many times a GEI's size

@@ -9,14 +9,9 @@ from jaxtyping import Float
 from gerfjax.core.arrays import Array, Template
 from gerfjax.core.errors import require
 from gerfjax.core.registry import register_metric
-from gerfjax.metrics.two_dimensional import Projections, as_matrix, project
+from gerfjax.metrics.two_dimensional import Projections, as_matrix, project, reduced_columns
 from gerfjax.training import linear
 from gerfjax.training.batches import Batches
-
-
-def _columns(fitted: tuple[Array, Projections], template: Template) -> Float[Array, "kept rows"]:
-    mean, sides = fitted
-    return (as_matrix(template - mean) @ sides.right).T
 
 
 def _rows(fitted: tuple[Array, Projections], template: Template) -> Float[Array, "kept columns"]:
@@ -33,7 +28,7 @@ def in_turn(
     """Each side from the scatter that the other leaves. `solve` is told which side: 0 is left."""
     mean, sides = linear.mean_template(batches), start
     for _ in range(rounds):
-        left = solve(linear.class_scatter(batches, _columns, (mean, sides)), 0)
+        left = solve(linear.class_scatter(batches, reduced_columns, (mean, sides.right)), 0)
         sides = sides._replace(left=left.astype(np.float32))
         right = solve(linear.class_scatter(batches, _rows, (mean, sides)), 1)
         sides = sides._replace(right=right.T.astype(np.float32))

@@ -49,9 +49,10 @@ def fit_2dpca(
     return axes[: linear.axes_to_keep(variances, share)].T.astype(np.float32)
 
 
-def _reduced_columns(
+def reduced_columns(
     fitted: tuple[Array, Array], template: Template
 ) -> Float[Array, "components rows"]:
+    """A template about the mean and along the axes on the right, which `fitted` holds."""
     mean, right = fitted
     return (as_matrix(template - mean) @ right).T
 
@@ -89,7 +90,7 @@ class TwoDimensionalLda:
         """2DPCA's axes on the right, and then Fisher's directions on the left."""
         mean = linear.mean_template(batches)
         right = fit_2dpca(batches, mean, self.variance)
-        scatter = linear.class_scatter(batches, _reduced_columns, (mean, linear.widened(right, 32)))
+        scatter = linear.class_scatter(batches, reduced_columns, (mean, linear.widened(right, 32)))
         left = linear.discriminants(scatter, self.dimensions, self.ridge)
         multiple = 192 if len(right) > 192 else 32
         return Projections(left.astype(np.float32), linear.widened(right, multiple))

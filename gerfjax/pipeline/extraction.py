@@ -23,6 +23,7 @@ from gerfjax.core.walk import Clip, Recording, Size, Video, Walk
 from gerfjax.preprocessing.alignment import align
 from gerfjax.preprocessing.helpers import helpers_for
 from gerfjax.preprocessing.quality import quality_of
+from gerfjax.reading.leaves import file_kind
 from gerfjax.runtime.store import Store
 
 MOST_AT_A_TURN = 8  # walks
@@ -111,7 +112,8 @@ def read_all(
 
     turn, count = threading.Lock(), len(recordings)
     with helpers_for(recordings, size) as helped:
-        at_a_turn = 1 if helped else min(count // 64 + 1, MOST_AT_A_TURN)
+        has_video = any(file_kind(one.where) == "video" for one in recordings)  # which are large
+        at_a_turn = 1 if helped or has_video else min(count // 64 + 1, MOST_AT_A_TURN)
         workers = min(parallel.cores(), 16, count) * (2 if helped else 1)
 
         def read(start: int) -> list[Reading]:

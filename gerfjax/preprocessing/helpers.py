@@ -12,7 +12,11 @@ from gerfjax.preprocessing.alignment import align
 FEWEST_WALKS = 128  # that repay starting them
 MOST_HELPERS = 8
 IDLE_SECONDS = 10  # after which a helper ends, as it must if the run was killed
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "MALLOC_TOP_PAD_": str(32 << 20),  # or glibc gives back each walk's frames, and asks anew
+}
 
 
 @contextlib.contextmanager
@@ -29,7 +33,7 @@ def helpers_for(
         return
     import loky  # which, unlike multiprocessing, does not run the user's script again
 
-    options = {"timeout": IDLE_SECONDS, "initializer": _ignore_interrupts, "env": _ONE_THREAD}
+    options = {"timeout": IDLE_SECONDS, "initializer": _ignore_interrupts, "env": _ENVIRONMENT}
     with loky.ProcessPoolExecutor(count, **options) as pool:
         started = pool.submit(int)  # until then, the caller does the work
 

@@ -25,7 +25,7 @@ Nearest: TypeAlias = Float[np.ndarray, "walks people"]  # each person at their n
 MIN_PEOPLE = 5  # to measure anything
 RIVALS, RIVALS_WEIGHT = 2, 0.75
 MOST_STRANGERS, AT_A_TIME = 1024, 256  # walks
-MOST_DISTANCES = 4 << 20  # in memory at a time
+MOST_DISTANCES = 2 << 20  # in memory at a time
 EXACT_RANKS, RANK_STEP = 1024, 1.005  # past those, one person stands for the next half per cent
 MOST_OUTLINES = 4096  # that show how the crowd was filmed
 ADAPTING_FOLDS = 10
@@ -176,7 +176,7 @@ def _as_strangers(
     ranks = _ranks(crowd.count)
     shape = len(rows), len(ranks)
     rivals = Rivals(
-        np.empty(shape, int), np.empty(shape, np.float32), np.diff(ranks, append=crowd.count)
+        np.empty(shape, np.int32), np.empty(shape, np.float32), np.diff(ranks, append=crowd.count)
     )
     for fold in track(np.unique(folds), "Calibrating on the gallery", len(np.unique(folds))):
         known = crowd.people % ADAPTING_FOLDS != fold if adapts else slice(None)
