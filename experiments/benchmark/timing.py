@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 
 class Timed(NamedTuple):
     seconds: float
-    megabytes: float
+    megabytes: float | None  # None if under this process's own, which a child starts from
     output: str
 
 
@@ -33,12 +34,12 @@ def process(*arguments: object, cache: Path | None = None) -> Timed:
         errors.seek(0)
         if status:
             raise RuntimeError(f"{arguments} failed:\n{errors.read()[-2000:]}")
-        return Timed(
-            seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read()
-        )
+        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        is_its_own = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return Timed(seconds, megabytes if is_its_own else None, output.read())
 
 
-def call(function: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
+def call(function: Callable[..., Any], *arguments: object) -> tuple[Any, float | None]:
     """The JSON result of a module's function on text arguments, and the process's megabytes."""
     code = (
         "import importlib, json, sys; m, f, *a = sys.argv[1:]; "
