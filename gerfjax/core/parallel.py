@@ -72,7 +72,10 @@ def in_turn(turn: Any) -> Iterator[None]:
 
 @contextlib.contextmanager
 def aside(is_long: bool = True) -> Iterator[None]:
-    """Gives up any turn during work that runs long without the interpreter."""
+    """Gives up any turn during work that runs long without the interpreter.
+
+    Hold no other lock here: whoever takes the turn might wait for it, and never give the turn back.
+    """
     if not (is_long and (turn := getattr(_thread, "turn", None))):
         yield
         return

@@ -1,8 +1,12 @@
 """Processes that decode and align folders of frames, which threads cannot do side by side."""
 
 import contextlib
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from typing import Any
 
 from gerfjax.core import parallel
@@ -11,10 +15,10 @@ from gerfjax.preprocessing.alignment import align
 
 FEWEST_WALKS = 128  # that repay starting them
 MOST_HELPERS = 8
-IDLE_SECONDS = 10  # after which a helper ends, as it must if the run was killed
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OPENCV_FOR_THREADS_NUM": "1",
+    "PYTHONWARNINGS": "ignore",  # of files that get a note of ours
     "MALLOC_TOP_PAD_": str(32 << 20),  # or glibc gives back each walk's frames, and asks anew
 }
 
@@ -33,7 +37,7 @@ def helpers_for(
         return
     import loky  # which, unlike multiprocessing, does not run the user's script again
 
-    options = {"timeout": IDLE_SECONDS, "initializer": _ignore_interrupts, "env": _ENVIRONMENT}
+    options = {"initializer": _serve, "initargs": (os.getpid(),), "env": _ENVIRONMENT}
     with loky.ProcessPoolExecutor(count, **options) as pool:
         started = pool.submit(int)  # until then, the caller does the work
 
@@ -41,14 +45,23 @@ def helpers_for(
             is_ready = started.done() and not started.exception()
             if not (is_ready and recording.portable and (load := recording.portable())):
                 return None
-            with parallel.aside():
+            with parallel.aside(), contextlib.suppress(BrokenExecutor):  # a helper was killed
                 return pool.submit(_aligned, load, size).result()
+            return None
 
         yield helped
 
 
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run itself answers Ctrl-C
+def _serve(parent: int) -> None:
+    """The run itself answers Ctrl-C. If it is killed, a helper would wait for it for ever."""
+
+    def end_with_it() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_it, daemon=True).start()
 
 
 def _aligned(load: Callable[[], Any], size: Size) -> Walk | None:

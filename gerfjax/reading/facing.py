@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +17,6 @@ SAMPLES = 64  # GEIs of each view, which show how most face
 
 def facing_one_way(recordings: list[Recording]) -> list[Recording]:
     """The same recordings. Nothing is read until one turns out to be a GEI."""
-    lock = threading.Lock()
 
     @functools.cache
     def unusual(view: str) -> np.ndarray | None:
@@ -31,8 +29,7 @@ def facing_one_way(recordings: list[Recording]) -> list[Recording]:
     def load(original: Callable[[], Any], view: str) -> Any:
         if not (isinstance(clip := original(), Clip) and clip.averaged):
             return clip
-        with lock:
-            facing = unusual(view)
+        facing = unusual(view)
         if facing is None or lopsidedness(clip.masks[0]) @ facing <= 1:
             return clip
         note = Note("", "mirrored, to face as most of the GEIs do", Kind.ROUTINE)

@@ -1,6 +1,5 @@
 """The people to recognise, with their walks and the model, in one file."""
 
-import collections
 import contextlib
 import dataclasses
 import itertools
@@ -17,10 +16,10 @@ import gerfjax
 from gerfjax import scoring
 from gerfjax.core.errors import GerfjaxError, UnusableWalkError, require
 from gerfjax.core.table import Table
-from gerfjax.core.walk import Size, Walk, folded_name
-from gerfjax.pipeline.extraction import template_of
+from gerfjax.core.walk import Size, Walk
 from gerfjax.preprocessing.heading import faced_left
 from gerfjax.recognition import database, decisions, model_file, removal
+from gerfjax.recognition.admission import Names, insert_new
 from gerfjax.recognition.answers import Identification, Verification
 from gerfjax.recognition.cohort import Cohort
 from gerfjax.recognition.crowd import Crowd, CrowdRates, measure
@@ -40,28 +39,6 @@ class Roster(NamedTuple):
     revision: str
     recogniser: Recogniser
     crowd: Crowd
-
-
-class Names(NamedTuple):
-    """Who is enrolled, kept between enrolments so that each need not read everyone again."""
-
-    revision: str
-    walks: collections.Counter[str]
-    spellings: dict[str, str]  # by the folded name
-
-    @classmethod
-    def of(cls, subjects: list[str]) -> "Names":
-        """From whose each walk is."""
-        return cls("", collections.Counter(subjects), {folded_name(one): one for one in subjects})
-
-    def check_spelling(self, name: str) -> None:
-        """Stops if a new name is another's but for case or spacing."""
-        spelt = self.spellings.setdefault(folded_name(name), name)
-        require(
-            name == spelt or name in self.walks,
-            f"'{name}' and '{spelt}' differ only in case or spacing. For one person, write "
-            f"'{spelt}'; for two, give names that are further apart.",
-        )
 
 
 class Gallery:
@@ -125,7 +102,7 @@ class Gallery:
             known, self._names = self._names, None  # until this is sure to be kept
             if known is None or known.revision != database.state(connection)[0]:
                 known = Names.of(database.subjects(connection))
-            new = _insert(connection, recogniser, walks, known)
+            new = insert_new(connection, recogniser, walks, known)
             if added := self._embed(connection, recogniser, new):
                 database.new_revision(connection)
             if not self._wanted and (better := successor(recogniser, known.walks.values())):
@@ -313,21 +290,6 @@ class Gallery:
         return rates
 
 
-def _insert(
-    connection: Connection, recogniser: Recogniser, walks: Iterable[tuple[str, Walk]], names: Names
-) -> Iterator[tuple[int, str, Walk]]:
-    for name, walk in walks:
-        name, query = clean_name(name), "SELECT subject FROM walks WHERE digest = ?"
-        names.check_spelling(name)
-        if known := connection.execute(query, (database.digest_of(walk),)).fetchone():
-            clash = f"A walk given for {name} is enrolled as {known[0]}. Check whose it is."
-            require(known[0] == name, clash)
-            continue
-        names.walks[name] += 1
-        walk = _without_pictures(walk, recogniser)
-        yield database.insert_walk(connection, name, walk), name, walk
-
-
 def _arrays_of(embedded: Table) -> list[np.ndarray]:
     """What is stored of each walk: every array of every embedding, and then the outline."""
     return [*jax.tree.leaves(embedded.data), embedded.labels[OUTLINES]]
@@ -336,14 +298,3 @@ def _arrays_of(embedded: Table) -> list[np.ndarray]:
 def _stored_walks(connection: Connection) -> Iterator[tuple[int, str, Walk]]:
     for number, name, walk in database.stored_walks(connection):
         yield number, name, faced_left(walk)
-
-
-def _without_pictures(walk: Walk, recogniser: Recogniser) -> Walk:
-    """Video frames show faces, so they are kept only for a model that cannot do without them."""
-    bare = dataclasses.replace(walk, grey=None)
-    try:
-        for feature in recogniser.model.method.features if walk.grey is not None else ():
-            template_of(feature, bare)
-    except UnusableWalkError:
-        return walk
-    return bare

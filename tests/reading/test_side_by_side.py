@@ -13,7 +13,7 @@ from gerfjax.core import parallel
 from gerfjax.data.loading import open_data
 from gerfjax.pipeline.extraction import load_walk
 from gerfjax.preprocessing import helpers
-from gerfjax.reading import images
+from gerfjax.reading import images, tree
 from gerfjax.settings import Settings
 from tests import support
 
@@ -71,3 +71,27 @@ def test_aligning_twice_changes_nothing():
     np.testing.assert_array_equal(
         gerfjax.align(gerfjax.Clip(once.frames), SIZE).frames, once.frames
     )
+
+
+def test_large_geis_in_a_zip_are_read_while_others_wait_their_turn(tmp_path, geis):
+    files = {}
+    for at, gei in enumerate(geis[0][:12]):
+        np.save(buffer := io.BytesIO(), np.kron(gei, np.ones((2, 2))))
+        files[f"{at // 2}/w{at % 2}.npy"] = buffer.getvalue()
+    assert min(map(len, files.values())) > tree.LARGE_BYTES
+    (tmp_path / "geis.zip").write_bytes(support.zipped(files))
+    assert len(gerfjax.extract(tmp_path / "geis.zip")["templates"]) == 12
+
+
+def test_helpers_end_with_a_run_that_is_killed():
+    code = """
+import os, signal
+from gerfjax.core import parallel
+from gerfjax.core.walk import Label, Recording
+from gerfjax.preprocessing import helpers
+parallel.cores = lambda: 2
+walks = [Recording(Label("", ""), "", int, None, lambda: int)] * helpers.FEWEST_WALKS
+with helpers.helpers_for(walks, (64, 44)):
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+    assert support.python("-c", code, timeout=120).returncode == -9  # no helper holds its pipes
