@@ -46,6 +46,6 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
 
 
 def _collect_less() -> None:
-    """Searching JAX's and matplotlib's modules for garbage takes half a second, much at exit."""
+    """Searching JAX's and matplotlib's modules for garbage is wasted work, also at exit."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

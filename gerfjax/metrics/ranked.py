@@ -98,7 +98,7 @@ class JointIntensity:
         return JointWeights(pixels, levels)
 
     def compare(self, state: JointWeights, probes: Probes, gallery: Enrolled) -> Distances:
-        """Σ pixel weight · unlikeness of the two grey levels there, as one product."""
+        """Σ pixel weight · unlikeness of the two grey levels there, by batches of probes."""
         weighted = state.pixels[:, None] * jnp.matmul(self._shares(gallery), state.levels.T)
 
         def to_gallery(probe: Array) -> Array:

@@ -137,11 +137,13 @@ def _portable(leaf: Leaf, fps: float) -> Callable[[], Clip] | None:
     """Another process can open files on disk, but must be sent those of an archive."""
     read = leaf.folder.read
     if not leaf.folder.path:
+        if len(leaf.names) > MAX_FRAMES:
+            return None
         files, size = {}, 0
         for name in leaf.names:
             files[name] = read(name)
             size += len(files[name])
-            if size > MOST_SENT_BYTES or len(leaf.names) > MAX_FRAMES:
+            if size > MOST_SENT_BYTES:
                 return None
         read = files.__getitem__
     return functools.partial(frames.read_frames, leaf.names, read, fps)
